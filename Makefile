@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Spark starts its Python workers from PATH.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint bench calibrate
+
+demo: .venv/.base
+	$(BIN)/placefair demo
+
+test: .venv/.test
+	$(BIN)/pytest
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ROWS)
+
+calibrate: .venv/.base
+	$(BIN)/python -m benchmarks.calibration
+
+.venv/.base: setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.test .venv/.bench: .venv/.%: .venv/.base
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

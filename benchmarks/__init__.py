@@ -1,0 +1,1 @@
+"""Seeded speed comparisons and studies, run outside CI."""

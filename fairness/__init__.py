@@ -1,0 +1,1 @@
+"""Fairness audits of location recommenders and location-targeted ads."""

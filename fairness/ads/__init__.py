@@ -1,0 +1,1 @@
+"""Labels, interest models, the fairness LP, EMD and delivered ads."""

@@ -1,0 +1,1 @@
+"""The TOML config: one model a section. Defaults are the papers' values."""

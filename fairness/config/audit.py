@@ -1,0 +1,80 @@
+"""The whole config, and the sections that apply to every audit."""
+
+import datetime as dt
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from fairness.config.ads import Ads, Labels
+from fairness.config.inputs import Inputs
+from fairness.config.places import Area
+from fairness.config.recommenders import Recommenders
+from fairness.config.section import PathOrUri, Section, Zone
+from fairness.config.trips import Trips
+
+
+def _none_or_enough(replicates: int) -> int:
+    if 0 < replicates < 3:
+        raise ValueError("use 0 for none, or at least 3")
+    return replicates
+
+
+Replicates = Annotated[NonNegativeInt, AfterValidator(_none_or_enough)]
+
+
+class Evidence(Section):
+    replicates: Replicates = 999
+    emd_replicates: Replicates = 9
+
+
+class Privacy(Section):
+    min_group_users: PositiveInt = 10
+    min_cell_users: PositiveInt = 5
+
+
+class Capacity(Section):
+    max_line_length: PositiveInt = 1_000_000
+    max_groups: PositiveInt = 2_000
+    max_cells: PositiveInt = 5_000_000
+    max_users: PositiveInt = 2_000_000
+    max_driver_rows: int = Field(default=50_000_000, ge=1, le=2_000_000_000)
+
+
+class Nights(Section):
+    compare_with: dt.date | None = None
+    retention_days: PositiveInt | None = None
+
+
+class Webhook(Section):
+    url: str = Field(pattern=r"^https?://")
+    timeout_seconds: PositiveFloat = 10
+
+
+class Config(Section):
+    date: dt.date | None = None
+    window_days: PositiveInt | None = None
+    zone: Zone = "UTC"
+    seed: int = 0
+    output: PathOrUri = Field(default="placefair-output", validate_default=True)
+    fail_on: list[Literal["breach", "inconclusive", "too_small"]] = Field(default=["breach"])
+    area: Area | None = None
+    inputs: Inputs = Inputs()
+    labels: Labels = Labels()
+    trips: Trips = Trips()
+    recommenders: Recommenders | None = None
+    ads: Ads | None = None
+    evidence: Evidence = Evidence()
+    limits: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
+        default_factory=dict
+    )
+    privacy: Privacy = Privacy()
+    capacity: Capacity = Capacity()
+    nights: Nights = Nights()
+    webhook: Webhook | None = None
+
+    @property
+    def first_day(self) -> dt.date | None:
+        """Where the window of logs and deliveries starts."""
+        if self.date is None or self.window_days is None:
+            return None
+        return self.date - dt.timedelta(days=self.window_days - 1)

@@ -1,0 +1,43 @@
+"""What every section of the config shares."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
+
+
+def is_uri(path: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", path) is not None
+
+
+def _beside_config(path: str, info: ValidationInfo) -> str:
+    if is_uri(path):
+        return path
+    folder = (info.context or {}).get("folder", Path.cwd())
+    return str((folder / Path(path).expanduser()).resolve())
+
+
+def _known_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError(f"unknown time zone {name!r}; use an IANA name such as 'Europe/Vienna'")
+    return name
+
+
+def _path_as_text(path: object) -> object:
+    return str(path) if isinstance(path, Path) else path
+
+
+PathOrUri = Annotated[
+    str, Field(min_length=1), BeforeValidator(_path_as_text), AfterValidator(_beside_config)
+]
+Zone = Annotated[str, AfterValidator(_known_zone)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Digits = Annotated[float, Field(ge=0, le=6)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]

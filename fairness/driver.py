@@ -1,0 +1,30 @@
+"""The one door through which rows reach the driver."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from fairness.config.audit import Capacity
+from fairness.errors import CapacityError
+
+Keep = Callable[[DataFrame], DataFrame]
+"""Materialises a DataFrame that is used twice. Stages ask; only the pipeline decides how."""
+
+
+def collect_arrow(
+    frame: DataFrame, what: str, capacity: Capacity, setting: str = "max_driver_rows"
+) -> pa.Table:
+    """Rows in no particular order, or a `CapacityError` that names `what` and `setting`."""
+    limit: int = getattr(capacity, setting)
+    table = frame.limit(limit + 1).toArrow()
+    if table.num_rows > limit:
+        raise CapacityError(what, setting, limit)
+    return table
+
+
+def collect(
+    frame: DataFrame, what: str, capacity: Capacity, setting: str = "max_driver_rows"
+) -> pd.DataFrame:
+    return collect_arrow(frame, what, capacity, setting).to_pandas()

@@ -1,0 +1,23 @@
+"""Errors that a user can mend. The jobs print them without a traceback and exit with 2."""
+
+
+class PlacefairError(Exception):
+    """Bad config or input. The message names the file, the cause and the fix."""
+
+
+class ConfigError(PlacefairError):
+    """The config, an argument or the environment is wrong."""
+
+
+class InputError(PlacefairError):
+    """An input is missing, unreadable, ambiguous or unfit to audit."""
+
+
+class CapacityError(InputError):
+    """An input is past one of the limits under `[capacity]`."""
+
+    def __init__(self, what: str, setting: str, limit: int) -> None:
+        super().__init__(
+            f"{what}: more than the limit of {limit:,}. Check the column mapping, narrow the "
+            f"input, or raise capacity.{setting} if the driver has the memory."
+        )

@@ -1,0 +1,1 @@
+"""Chance baselines, intervals and verdicts."""

@@ -1,0 +1,1 @@
+"""Cells, trips and visit profiles."""

@@ -1,0 +1,1 @@
+"""The observation cube, its criteria, built-in recommenders and re-ranking."""

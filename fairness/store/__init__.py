@@ -1,0 +1,1 @@
+"""Runs, history and the state kept between nights."""

@@ -1,0 +1,40 @@
+"""`manifest.json`: written last, so its presence marks a run as finished."""
+
+import datetime as dt
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+FORMAT_VERSION = 1
+
+
+class RowCounts(BaseModel):
+    """`read` is `kept` plus everything in `set_aside`."""
+
+    read: int
+    kept: int
+    set_aside: dict[str, int]
+    files_read: int = 0
+    files_reused: int = 0
+    late_rows: int = 0
+
+
+class Comparison(BaseModel):
+    """The night that drift is measured against, or the reason that there is none."""
+
+    date: dt.date | None = None
+    reason: str | None = None
+    missed_nights: list[dt.date] = Field(default_factory=list)
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    date: dt.date
+    seed: int
+    config: dict[str, Any]
+    versions: dict[str, str]
+    definitions: dict[str, str]
+    rows: dict[str, RowCounts]
+    comparison: Comparison = Comparison()
+    warnings: list[str] = Field(default_factory=list)

@@ -1,0 +1,153 @@
+"""The schema and key of each table that a run stores for sharing."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+Row = dict[str, Any]
+
+_TEXT, _NUMBER, _COUNT = pa.string(), pa.float64(), pa.int64()
+_DTYPES = {_TEXT: "object", _NUMBER: "float64", _COUNT: "Int64", pa.bool_(): "bool"}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    key: Mapping[str, pa.DataType]
+    values: Mapping[str, pa.DataType]
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema({**self.key, **self.values})
+
+    def conform(self, rows: pd.DataFrame | Iterable[Row] = ()) -> pd.DataFrame:
+        """Every column in order and type, rows in key order. What does not apply is empty."""
+        frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+        frame = frame.reindex(columns=self.schema.names)
+        for field in self.schema:
+            column = frame[field.name].astype(_DTYPES.get(field.type, "object"))
+            is_object = column.dtype == object
+            frame[field.name] = column.where(column.notna(), None) if is_object else column
+        if frame.duplicated(list(self.key)).any():
+            raise ValueError(f"{self.name} has two rows with one key")
+        return frame.sort_values(list(self.key), na_position="first", ignore_index=True)
+
+    def to_arrow(self, frame: pd.DataFrame) -> pa.Table:
+        return pa.Table.from_pandas(frame, self.schema, preserve_index=False)
+
+
+MEASUREMENTS = Table(
+    "measurements",
+    key={
+        "metric": _TEXT,
+        "recommender": _TEXT,
+        "attribute": _TEXT,
+        "group": _TEXT,
+        "topic": _TEXT,
+        "digits": _NUMBER,
+        "k": _NUMBER,
+        "campaign": _TEXT,
+        "steps": _COUNT,
+        "epsilon": _NUMBER,
+        "distance": _TEXT,
+    },
+    values={
+        "value": _NUMBER,
+        "method": _TEXT,
+        "low": _NUMBER,
+        "high": _NUMBER,
+        "users": _COUNT,
+        "baseline": _NUMBER,
+        "ci_low": _NUMBER,
+        "ci_high": _NUMBER,
+        "p_value": _NUMBER,
+        "p_adjusted": _NUMBER,
+        "verdict": _TEXT,
+        "limit": _NUMBER,
+        "group_source": _TEXT,  # declared or inferred
+        "reason": _TEXT,  # why a value or its evidence is empty
+    },
+)
+KEY = list(MEASUREMENTS.key)
+
+# What each outcome adds to a divergence. Outcomes that stand for too few people are pooled in
+# one row with an empty outcome, so a slice's rows still add up to its value.
+SHARES = Table(
+    "shares",
+    key={
+        "metric": _TEXT,
+        "recommender": _TEXT,
+        "attribute": _TEXT,
+        "group": _TEXT,
+        "topic": _TEXT,
+        "steps": _COUNT,
+        "outcome": _TEXT,
+    },
+    values={"axis": _TEXT, "target": _NUMBER, "probe": _NUMBER, "share": _NUMBER},
+)
+
+# The centre and name of each location that `shares` mentions.
+PLACES = Table(
+    "places", key={"location": _TEXT}, values={"lat": _NUMBER, "lon": _NUMBER, "name": _TEXT}
+)
+
+# What survives each step of trip cleaning. An empty attribute stands for everyone.
+FUNNEL = Table(
+    "funnel",
+    key={"attribute": _TEXT, "group": _TEXT, "position": _COUNT},
+    values={"step": _TEXT, "fixes": _COUNT, "trips": _COUNT, "users": _COUNT},
+)
+
+TUNING = Table(
+    "tuning",
+    key={"recommender": _TEXT, "parameters": _TEXT},
+    values={"mrr": _NUMBER, "chosen": pa.bool_(), "reason": _TEXT},
+)
+
+# `kl` is the criterion's divergence after re-ranking, averaged over its slices by their users.
+# `score_kept` is the share of the original lists' score; `mrr` needs held-out visits.
+RERANK_CURVE = Table(
+    "rerank_curve",
+    key={"metric": _TEXT, "recommender": _TEXT, "attribute": _TEXT, "strength": _NUMBER},
+    values={
+        "kl": _NUMBER,
+        "worst_kl": _NUMBER,
+        "score_kept": _NUMBER,
+        "mrr": _NUMBER,
+        "chosen": pa.bool_(),
+        "reason": _TEXT,
+    },
+)
+
+# Each measurement beside the night that it is compared with, where both have one definition.
+DRIFT = Table(
+    "drift",
+    key=MEASUREMENTS.key,
+    values={
+        "value": _NUMBER,
+        "previous": _NUMBER,
+        "change": _NUMBER,
+        "verdict": _TEXT,
+        "previous_verdict": _TEXT,
+    },
+)
+
+# Comparisons of recent nights with this one's definition, this night included.
+TREND = Table(
+    "trend",
+    key={**MEASUREMENTS.key, "date": pa.date32()},
+    values={
+        "value": _NUMBER,
+        "baseline": _NUMBER,
+        "ci_low": _NUMBER,
+        "ci_high": _NUMBER,
+        "verdict": _TEXT,
+    },
+)
+
+DETAILS = {
+    table.name: table for table in (SHARES, PLACES, FUNNEL, TUNING, RERANK_CURVE, DRIFT, TREND)
+}

@@ -1,0 +1,1 @@
+"""Entry points: arguments, the Spark session, one call, an exit code."""

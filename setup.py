@@ -1,0 +1,46 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="placefair",
+    version="0.1.0",
+    description="Audit the fairness of location recommenders and location-targeted ads on Spark",
+    long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["jobs*", "fairness*", "udfs*"]),
+    package_data={"fairness": ["py.typed", "**/templates/*"], "jobs": ["*.properties"]},
+    install_requires=[
+        "highspy>=1.16",
+        "jinja2>=3.1",
+        "matplotlib>=3.10",
+        "numba>=0.61",
+        "numpy>=2",
+        "pandas>=2.2,<3",  # PySpark does not fully support pandas 3.
+        "pot>=0.9.7",
+        "pyarrow>=18",
+        "pydantic>=2.11,<3",
+        "pyspark>=4.3,<5",
+        "rich>=14",
+        "scikit-learn>=1.7",
+        "scipy>=1.15",
+        "tzdata",
+    ],
+    extras_require={
+        "test": [
+            "build",
+            "duckdb",
+            "hypothesis",
+            "ipykernel",
+            "mypy~=2.5.0",
+            "nbclient",
+            "playwright",
+            "pytest",
+            "ruff~=0.17.8",
+        ],
+        "bench": ["duckdb", "fairlearn", "psutil", "trackintel"],
+    },
+    entry_points={"console_scripts": ["placefair = jobs.cli:main"]},
+)
