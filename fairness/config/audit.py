@@ -3,7 +3,15 @@
 import datetime as dt
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+)
 
 from fairness.config.ads import Ads, Labels
 from fairness.config.inputs import Inputs
@@ -20,6 +28,16 @@ def _none_or_enough(replicates: int) -> int:
 
 
 Replicates = Annotated[NonNegativeInt, AfterValidator(_none_or_enough)]
+
+Limit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Limits = dict[
+    str,
+    Annotated[
+        Annotated[Limit, Tag("by name")] | Annotated[dict[str, Limit], Tag("as table")],
+        Discriminator(lambda limit: "as table" if isinstance(limit, dict) else "by name"),
+    ],
+]
+"""A metric's limit, or a table of limits for one recommender or campaign."""
 
 
 class Evidence(Section):
@@ -64,9 +82,7 @@ class Config(Section):
     recommenders: Recommenders | None = None
     ads: Ads | None = None
     evidence: Evidence = Evidence()
-    limits: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
-        default_factory=dict
-    )
+    limits: Limits = Field(default_factory=dict)
     privacy: Privacy = Privacy()
     capacity: Capacity = Capacity()
     nights: Nights = Nights()

@@ -1,0 +1,133 @@
+"""KL divergence of a probe from a target, for every slice of every criterion in one query."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from fairness.config.recommenders import PLACE_AXES, USER_AXES, Criterion
+from fairness.recommenders.cube import LOG, Cube, null_text
+
+SLICE = ["metric", *LOG, "attribute", "slice"]
+"""One distribution. `slice` is the value of the criterion's `given`, if it has one."""
+
+_IS_HISTORY = "recommender is null"
+
+
+def contributions(
+    cube: Cube, criteria: Sequence[Criterion], alpha: float, tables: Mapping[str, DataFrame]
+) -> DataFrame:
+    """A row per slice and outcome, over the supports of both the probe and the target.
+
+    Columns: `SLICE`; `who` and `place`, the cube's entry; `probe` and `target`, which sum to 1 in
+    a slice; `share`, the outcome's part of the divergence; `probe_people` and `target_people`
+    behind the entry; and the slice's `users` and `target_users`. `target` and `share` are null
+    where a slice has no target. `tables` holds the fixed targets of `targets.fixed_targets`.
+    """
+    parts = [part for criterion in criteria for part in _sides(cube, criterion, tables)]
+    stacked = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
+    sums = ("probe", "target", "probe_people", "target_people", "users", "target_users")
+    entries = (
+        stacked.repartition(*SLICE)
+        .groupBy(*SLICE, "who", "place", "is_outcome")
+        .agg(*(F.sum(name).alias(name) for name in sums))
+    )
+    whole = Window.partitionBy(*SLICE).rowsBetween(
+        Window.unboundedPreceding, Window.unboundedFollowing
+    )
+    normalised = entries.withColumns(
+        {
+            **{
+                side: F.try_divide(F.coalesce(side, F.lit(0.0)), F.sum(side).over(whole))
+                for side in ("probe", "target")
+            },
+            **{count: F.sum(count).over(whole) for count in ("users", "target_users")},
+        }
+    )
+    return (
+        normalised.where("is_outcome")
+        .drop("is_outcome")
+        .withColumn("share", _share(F.col("target"), F.col("probe"), alpha))
+    )
+
+
+def divergences(contributed: DataFrame) -> DataFrame:
+    """`SLICE`, `value`, `outside` (the probe's mass off the target's support) and the users."""
+    outside = F.when(F.col("target") == 0, F.col("probe")).when(F.col("target") > 0, 0.0)
+    return contributed.groupBy(*SLICE).agg(
+        F.sum("share").alias("value"),
+        F.sum(outside).alias("outside"),
+        F.max("users").alias("users"),
+        F.max("target_users").alias("target_users"),
+    )
+
+
+def _share(target: Column, probe: Column, alpha: float) -> Column:
+    """T log(T/Q̃) − T + Q̃. The last two terms cancel in the sum and keep each share from 0 up."""
+    smoothed = (1 - alpha) * probe + alpha * target
+    share = F.when(target > 0, target * F.log(target / smoothed)).otherwise(0) - target + smoothed
+    return F.when(share < 0, 0.0).otherwise(share)
+
+
+def _given_column(criterion: Criterion) -> str | None:
+    if criterion.given is None:
+        return None
+    return "who" if criterion.given in USER_AXES else "place"
+
+
+def _sides(cube: Cube, criterion: Criterion, tables: Mapping[str, DataFrame]) -> list[DataFrame]:
+    """The criterion's probe, target and head counts, as rows to be summed by entry."""
+    given = _given_column(criterion)
+    rolled = cube.roll_up(criterion.user_axis, criterion.place_axis).withColumn(
+        "slice", F.col(given) if given else null_text()
+    )
+    log = rolled.where(f"not ({_IS_HISTORY})")
+    # A user counts once in a slice: at the top of the places, unless a place is the slice.
+    counts_users = F.col("place").isNotNull() == (criterion.given in PLACE_AXES)
+    slices = log.where(counts_users).select(*LOG, "attribute", "slice").distinct()
+
+    target, shared = _target(cube, criterion, rolled, tables)
+    target = _for_each_slice(slices, target, shared)
+    if given:
+        target = target.withColumn(given, F.col("slice"))
+
+    is_outcome = F.col("place").isNotNull() == (criterion.place_axis is not None)
+    from_users = F.lit(criterion.target in ("history", "overall"))
+    keys = [F.lit(criterion.name).alias("metric"), *SLICE[1:], "who", "place"]
+    return [
+        rows.select(
+            *keys,
+            is_outcome.alias("is_outcome"),
+            F.when(is_outcome, F.col("weight")).alias(side),
+            F.col("people").alias(f"{side}_people"),
+            F.when(counts_users & counted, F.col("people")).alias(users),
+        )
+        for rows, side, users, counted in (
+            (log, "probe", "users", F.lit(True)),
+            (target, "target", "target_users", from_users),
+        )
+    ]
+
+
+def _target(
+    cube: Cube, criterion: Criterion, rolled: DataFrame, tables: Mapping[str, DataFrame]
+) -> tuple[DataFrame, list[str]]:
+    """The target's entries, and the columns on which a slice picks its own."""
+    if criterion.target == "history":
+        return rolled.where(_IS_HISTORY), ["attribute", "slice"]
+    if criterion.target == "overall":
+        if criterion.given in USER_AXES:
+            return cube.roll_up(None, criterion.place_axis), LOG
+        return rolled.where(F.col("place").isNull()), [*LOG, "attribute"]
+    fixed = tables[criterion.name].withColumn("people", F.lit(None).cast("double"))
+    return fixed, [name for name in ("attribute", "slice") if name in fixed.columns]
+
+
+def _for_each_slice(slices: DataFrame, target: DataFrame, shared: list[str]) -> DataFrame:
+    entries = target.select(
+        *(F.col(name).alias(f"its_{name}") for name in shared), "who", "place", "weight", "people"
+    )
+    matches = [F.col(name).eqNullSafe(F.col(f"its_{name}")) for name in shared]
+    return slices.join(entries, reduce(operator.and_, matches, F.lit(True)), how="inner")

@@ -1,0 +1,115 @@
+"""The observation cube (Weydemann et al., §3): who was shown what, rolled up on both sides.
+
+Every table here is long. A null stands for the top of a hierarchy: a null `place` is all places,
+and a null `attribute` and `who` are all users. History is one more log, with a null recommender.
+"""
+
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from fairness.config.recommenders import Axis
+from fairness.driver import Keep
+
+LOG = ["recommender", "steps"]
+"""What tells one log from another. `steps` is null but for a replay."""
+
+
+def null_text() -> Column:
+    return F.lit(None).cast("string")
+
+
+def exposure(rank: Column, weighting: str) -> Column:
+    """What a recommendation at `rank`, counted from 1, adds to the cube."""
+    if weighting == "log":
+        return 1 / F.log2(rank + 1)
+    if weighting == "reciprocal":
+        return 1 / rank
+    return F.lit(1.0)
+
+
+@dataclass(frozen=True)
+class Cube:
+    by_user: DataFrame
+    """recommender, steps, user, axis ("location" or "class"), place, weight"""
+    by_group: DataFrame
+    """recommender, steps, attribute, who, axis, place, weight, people"""
+
+    def roll_up(self, users: Axis | None, places: Axis | None) -> DataFrame:
+        """recommender, steps, attribute, who, place, weight, people, at one level on each side.
+
+        The rows whose `place` is null total the others; without `places` they are the only ones.
+        """
+        if users == "user":
+            rows = self.by_user.withColumns(
+                {"attribute": null_text(), "who": F.col("user"), "people": F.lit(1.0)}
+            )
+        else:
+            rows = self.by_group.where(F.col("who").isNotNull() == (users == "group"))
+        rows = rows.where(F.col("axis") == (places or "location"))
+        if places is None:
+            rows = rows.where(F.col("place").isNull())
+        return rows.select(*LOG, "attribute", "who", "place", "weight", "people")
+
+
+def build_cube(
+    logs: DataFrame,
+    history: DataFrame | None,
+    memberships: DataFrame | None,
+    classes: DataFrame | None,
+    keep: Keep,
+) -> Cube:
+    """Rolls `logs` (recommender, steps, user, location, weight) and `history` up.
+
+    `history` is (user, location, weight), `memberships` (user, attribute, group, weight) and
+    `classes` (location, class, weight). Rows may repeat; they are summed here.
+    """
+    counts = logs if history is None else logs.unionByName(history, allowMissingColumns=True)
+    by_user = keep(_roll_places_up(counts, classes))
+    return Cube(by_user, keep(_roll_users_up(by_user, memberships)))
+
+
+def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:
+    # Every aggregation below is within a user, so one shuffle serves them all.
+    counts = (
+        counts.repartition("user")
+        .groupBy(*LOG, "user", "location")
+        .agg(F.sum("weight").alias("weight"))
+    )
+    levels = F.array(_level(F.lit("location"), F.col("location"), F.lit(1.0)))
+    if classes is not None:
+        shares = classes.groupBy("location").agg(
+            F.collect_list(_level(F.lit("class"), F.col("class"), F.col("weight"))).alias("classes")
+        )
+        counts = counts.join(F.broadcast(shares), "location", how="left")
+        levels = F.concat(levels, F.coalesce("classes", F.array()))
+    with_top = F.explode(F.array("place", null_text())).alias("place")
+    return (
+        counts.select(*LOG, "user", "weight", F.inline(levels))
+        .select(*LOG, "user", "axis", with_top, (F.col("weight") * F.col("share")).alias("weight"))
+        .groupBy(*LOG, "user", "axis", "place")
+        .agg(F.sum("weight").alias("weight"))
+        .where(F.col("weight") > 0)
+    )
+
+
+def _level(axis: Column, place: Column, share: Column) -> Column:
+    return F.struct(axis.alias("axis"), place.alias("place"), share.alias("share"))
+
+
+def _roll_users_up(by_user: DataFrame, memberships: DataFrame | None) -> DataFrame:
+    # The top comes from the users themselves and not from their groups: summing groups would
+    # count a user once per attribute, and would miss those who have none.
+    members = by_user.withColumns(
+        {"attribute": null_text(), "who": null_text(), "membership": F.lit(1.0)}
+    )
+    if memberships is not None:
+        groups = memberships.where(F.col("weight") > 0).select(
+            "user", "attribute", F.col("group").alias("who"), F.col("weight").alias("membership")
+        )
+        members = members.unionByName(by_user.join(groups, "user", how="inner"))
+    return members.groupBy(*LOG, "attribute", "who", "axis", "place").agg(
+        F.sum(F.col("weight") * F.col("membership")).alias("weight"),
+        F.sum("membership").alias("people"),
+    )

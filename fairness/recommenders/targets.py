@@ -1,0 +1,105 @@
+"""Targets that do not come from the cube: the uniform one, and a user's table."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.config.audit import Capacity
+from fairness.config.inputs import Input
+from fairness.config.recommenders import PLACE_AXES, Axis, Criterion
+from fairness.driver import collect
+from fairness.errors import InputError
+from fairness.ingest.names import fold
+from fairness.recommenders.cube import Cube, null_text
+from fairness.redact import redact
+
+
+def fixed_targets(
+    cube: Cube,
+    criteria: Sequence[Criterion],
+    supplied: Mapping[str, DataFrame],
+    catalogue: Mapping[Axis, DataFrame],
+    capacity: Capacity,
+) -> dict[str, DataFrame]:
+    """By criterion: who, place, weight, and `attribute` and `slice` where it varies by them.
+
+    `supplied` holds users' tables (outcome, weight, group). `catalogue` lists what exists even if
+    no log shows it: (place) for locations and classes, (attribute, who) for groups.
+    """
+    targets = {}
+    for criterion in criteria:
+        if criterion.target == "uniform":
+            targets[criterion.name] = _uniform(cube, criterion, catalogue)
+        elif isinstance(criterion.target, Input):
+            table = supplied[criterion.name]
+            targets[criterion.name] = _from_table(criterion, table, catalogue, capacity)
+    return {name: _with_both_sides(target) for name, target in targets.items()}
+
+
+def _with_both_sides(target: DataFrame) -> DataFrame:
+    return target.withColumns(
+        {side: null_text() for side in ("who", "place") if side not in target.columns}
+    )
+
+
+def _uniform(cube: Cube, criterion: Criterion, catalogue: Mapping[Axis, DataFrame]) -> DataFrame:
+    def outcomes(axis: Axis) -> DataFrame:
+        if axis == "user":
+            return cube.by_user.select(F.col("user").alias("who")).distinct()
+        return catalogue[axis]
+
+    first, *second = (outcomes(axis) for axis in criterion.of)
+    return (first.crossJoin(second[0]) if second else first).withColumn("weight", F.lit(1.0))
+
+
+def _from_table(
+    criterion: Criterion, table: DataFrame, catalogue: Mapping[Axis, DataFrame], capacity: Capacity
+) -> DataFrame:
+    """`outcome` names a place, or a group where the probe is over users alone."""
+    assert isinstance(criterion.target, Input)
+    source = redact(criterion.target.path or criterion.target.table or criterion.name)
+    over_places = any(axis in PLACE_AXES for axis in criterion.of)
+    has_groups = table.where(F.col("group").isNotNull()).limit(1).count() > 0
+    takes_groups = over_places and criterion.user_axis == "group"
+    if has_groups and not takes_groups:
+        raise InputError(
+            f"{source}: the target has a group column, but {criterion.name} does not compare "
+            'places by group. Remove the column, or set given = "group".'
+        )
+    if len(criterion.of) == 2 and not has_groups:
+        raise InputError(
+            f"{source}: {criterion.name} is a joint distribution, so its target needs a group "
+            "for each outcome. Add a group column."
+        )
+
+    names: dict[str, Axis | None] = {
+        "outcome": criterion.place_axis if over_places else criterion.user_axis
+    }
+    if has_groups:
+        names["group"] = "group"
+    for column, axis in names.items():
+        side = "place" if axis in PLACE_AXES else "who"
+        if axis in ("class", "group"):
+            table = _spelled_as_known(table, column, catalogue[axis], side, source, capacity)
+        else:
+            table = table.withColumn(side, F.col(column))
+    if has_groups and criterion.given == "group":
+        table = table.withColumn("slice", F.col("who"))
+    return table.drop("outcome", "group")
+
+
+def _spelled_as_known(
+    table: DataFrame, column: str, known: DataFrame, side: str, source: str, capacity: Capacity
+) -> DataFrame:
+    """A misspelt name would pass for an outcome that is never shown, so it is refused."""
+    matched = table.join(known, fold(F.col(column)) == fold(F.col(side)), how="left")
+    strays = matched.where(F.col(side).isNull()).select(column).distinct()
+    unknown = collect(strays.orderBy(column).limit(5), source, capacity)[column]
+    if len(unknown):
+        examples = collect(known.select(side).orderBy(side).limit(12), source, capacity)[side]
+        raise InputError(
+            f"{source}: the {column} column has {list(unknown)}, which the other inputs do not. "
+            f"Correct or remove those rows. Known names include {list(examples)}."
+        )
+    return matched

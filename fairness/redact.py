@@ -1,0 +1,18 @@
+"""Keeps credentials in URIs out of manifests, messages and logs."""
+
+import re
+
+_URI = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+:/{1,3})(?P<rest>[^\s'\"]+)")
+# A secret key may hold a slash, so with a password the user part runs to the last @.
+_USER_PART = re.compile(r"^(?:[^/@]*:.*|[^/]*)@")
+_QUERY = re.compile(r"\?[^=/]*=.*")
+
+
+def _redact_uri(match: re.Match[str]) -> str:
+    rest = _QUERY.sub("?***", _USER_PART.sub("***@", match["rest"]))
+    return match["scheme"] + rest
+
+
+def redact(text: str) -> str:
+    """`text` with the user part and the query of each URI masked."""
+    return _URI.sub(_redact_uri, text)
