@@ -1,0 +1,51 @@
+"""The search for violated pairs on Spark's executors, for a driver with too few cores."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import SparkSession
+
+from fairness.ads.pairs import Search
+from fairness.config.audit import Capacity
+from fairness.driver import collect_arrow
+from udfs.pair_search import Pairs, Query, Rows, search_part
+
+_SCHEMA = "source long, target long, distance double, excess double"
+
+
+def executor_search(spark: SparkSession) -> Search:
+    """The `search` of `solve_policies`, with a task per core. Executors need numba."""
+    return _ExecutorSearch(spark)
+
+
+class _ExecutorSearch:
+    """Broadcasts profiles when they change, and the users' values for each search."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
+        self._rows: Rows | None = None
+        self._sent_rows: Broadcast[Rows] | None = None
+
+    def __call__(self, rows: Rows, query: Query) -> Pairs:
+        context = self._spark.sparkContext
+        if self._sent_rows is None or rows is not self._rows:
+            if self._sent_rows is not None:
+                self._sent_rows.destroy()
+            self._rows, self._sent_rows = rows, context.broadcast(rows)
+        sent_rows, sent_query = self._sent_rows, context.broadcast(query)
+        parts = context.defaultParallelism
+
+        def search(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                for part in batch["id"].to_pylist():
+                    pairs = search_part(sent_rows.value, sent_query.value, part, parts)
+                    yield pa.record_batch(pairs._asdict())
+
+        found = self._spark.range(parts, numPartitions=parts).mapInArrow(search, _SCHEMA)
+        most = Capacity(max_driver_rows=len(query.sources) * query.count + 1)
+        try:
+            table = collect_arrow(found, "violated pairs", most)
+        finally:
+            sent_query.destroy()
+        return Pairs(*(table[name].to_numpy() for name in Pairs._fields))
