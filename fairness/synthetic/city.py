@@ -1,0 +1,64 @@
+"""A seeded synthetic city, written as the input files and the config of an audit."""
+
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from fairness.errors import ConfigError
+from fairness.seeds import generator
+from fairness.synthetic.clock import LAST_DAY
+from fairness.synthetic.people import STEERED, make_people
+from fairness.synthetic.served import make_deliveries, make_recommendations
+from fairness.synthetic.traces import make_traces
+from fairness.synthetic.venues import CENTRE, make_venues
+from fairness.synthetic.visits import make_visits
+
+MIN_USERS = 50
+
+
+def make_city(users: int = 2230, seed: int = 0) -> dict[str, pd.DataFrame]:
+    """Each input's table, by the input's name."""
+    if users < MIN_USERS:
+        raise ConfigError(
+            f"A city of {users} users has no groups large enough to compare. "
+            f"Ask for at least {MIN_USERS}."
+        )
+    venues = make_venues(max(1_500, users // 3), generator(seed, "city", "venues"))
+    people = make_people(users, generator(seed, "city", "people"))
+    checkins, photos = make_visits(people, venues, generator(seed, "city", "visits"))
+    return {
+        "venues": venues[["venue", "lat", "lon", "class", "name"]],
+        "groups": people[["user", "nationality", "gender"]],
+        "checkins": checkins,
+        "photos": photos,
+        "traces": make_traces(people, venues, generator(seed, "city", "traces")),
+        "recommendations": make_recommendations(people, venues, generator(seed, "city", "log")),
+        "deliveries": make_deliveries(people, generator(seed, "city", "deliveries")),
+    }
+
+
+def write_city(folder: Path, users: int = 2230, seed: int = 0) -> Path:
+    """Writes a CSV file for each input and `audit.toml`, and returns the config's path."""
+    city = make_city(users, seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in city.items():
+        _write_csv(table, folder / f"{name}.csv")
+    template = files(__package__).joinpath("templates/audit.toml").read_text(encoding="utf-8")
+    text = Template(template).substitute(
+        users=f"{users:,}", seed=seed, date=LAST_DAY, centre=list(CENTRE), steered=STEERED
+    )
+    config = folder / "audit.toml"
+    config.write_text(text, encoding="utf-8")
+    return config
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Arrow writes several times faster than pandas, but would quote the header."""
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    with path.open("wb") as file:
+        file.write(f"{','.join(table.columns)}\n".encode())
+        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, options)
