@@ -1,0 +1,72 @@
+"""What changed since the night that a run is compared with."""
+
+import pandas as pd
+
+from fairness import metrics
+from fairness.report import words
+from fairness.report.rows import criteria, records, select
+from fairness.store.results import Results
+
+# The part of a measurement's key that says what was compared. The rest says how.
+SUBJECT = ["metric", "recommender", "attribute", "group", "topic", "campaign"]
+
+
+def drift(results: Results) -> pd.DataFrame:
+    """One row a comparison, with `now` and `before` true if it breached at any setting.
+
+    New breaches come first, then ended ones, then the largest moves; real logs before replays.
+    """
+    rows = select(results.details["drift"], {"metric": [*metrics.COMPARISONS, *criteria(results)]})
+    rows = rows.assign(
+        now=rows["verdict"] == "breach",
+        before=rows["previous_verdict"] == "breach",
+        simulated=rows["steps"].notna() | (rows["metric"] == "parity_gap"),
+        move=rows["change"].abs(),
+    )
+    rows = rows.sort_values(["now", "before", "steps", "move"], ascending=False)
+    rows[["now", "before"]] = rows.groupby(SUBJECT, dropna=False)[["now", "before"]].transform(
+        "max"
+    )
+    rows = rows.drop_duplicates(SUBJECT).assign(turned=lambda r: r["now"] != r["before"])
+    return rows.assign(new=rows["turned"] & rows["now"]).sort_values(
+        ["new", "turned", "simulated", "move"], ascending=[False, False, True, False]
+    )
+
+
+def changes(results: Results) -> list[str]:
+    comparison = results.manifest.comparison
+    if comparison.date is None:
+        reason = (comparison.reason or "there is no earlier night").rstrip(".")
+        lines = [f"No comparison with an earlier night: {reason[:1].lower()}{reason[1:]}."]
+    else:
+        lines = _since(words.day(comparison.date), drift(results))
+        lines += [f"{words.sentence(comparison.reason.rstrip('.'))}."] if comparison.reason else []
+    if missed := comparison.missed_nights:
+        dates = words.listed([words.day(date) for date in missed], 3)
+        lines.append(f"{words.counted(len(missed), 'night')} had no run: {dates}.")
+    return lines
+
+
+def _since(date: str, rows: pd.DataFrame) -> list[str]:
+    if rows.empty:
+        return [f"Nothing was measured in the same way on {date}, so nothing is compared."]
+    real = rows[~rows["simulated"]]
+    parts = [_tally(real), _tally(rows[rows["simulated"]], "in simulations, ")]
+    lines = [f"Since {date}: {'; '.join(filter(None, parts)) or 'no breach began or ended'}."]
+    first = records((rows if real.empty else real).head(1))[0]
+    if first["turned"] or first["change"]:
+        kind = "New" if first["new"] else "No longer shown" if first["turned"] else "Largest move"
+        lines.append(
+            f"{kind}: {words.metric_name(first['metric'])} for {words.subject(first)}, "
+            f"from {words.number(first['previous'])} to {words.number(first['value'])}."
+        )
+    return lines
+
+
+def _tally(rows: pd.DataFrame, prefix: str = "") -> str:
+    new, ended = int(rows["new"].sum()), int((rows["before"] & ~rows["now"]).sum())
+    continuing = int((rows["before"] & rows["now"]).sum())
+    if not new + ended + continuing:
+        return ""
+    began = words.counted(new, "new breach", "new breaches")
+    return f"{prefix}{began}, {continuing:,} continuing, {ended:,} no longer shown"

@@ -1,0 +1,105 @@
+"""The data behind a run: what was read, what was set aside, and who is not covered."""
+
+import datetime as dt
+
+from fairness.report import words
+from fairness.report.listings import Listing, listing
+from fairness.report.rows import measured, records, select, split
+from fairness.store.results import Results
+
+
+def _total(results: Results, metric: str, **selection: str) -> float | None:
+    values = measured(results, metric, selection)["value"]
+    return values.iloc[0] if len(values) else None
+
+
+def scope(results: Results) -> list[str]:
+    manifest = results.manifest
+    days = manifest.config.get("window_days")
+    period = "All logs up to this day"
+    if days:
+        period = f"Logs from {words.day(manifest.date - dt.timedelta(days=days - 1))} to this day"
+    totals = {"people": _total(results, "users"), "check-ins": _total(results, "checkins")}
+    return [period, *(f"{words.count(n)} {what}" for what, n in totals.items() if n is not None)]
+
+
+def inputs(results: Results) -> Listing:
+    def reasons(set_aside: dict[str, int]) -> str:
+        largest_first = sorted(set_aside.items(), key=lambda reason: -reason[1])
+        return "\n".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in largest_first if n)
+
+    return listing(
+        ["Input", "#Rows read", "#Kept", "#Set aside", "Why", "#Arrived late"],
+        (
+            [
+                name,
+                *map(words.count, (rows.read, rows.kept, rows.read - rows.kept)),
+                reasons(rows.set_aside),
+                words.count(rows.late_rows or None),
+            ]
+            for name, rows in results.manifest.rows.items()
+        ),
+    )
+
+
+def groups(results: Results) -> Listing:
+    everyone = _total(results, "users")
+    lines = []
+    for key, rows in split(results.measurements.dropna(subset="attribute"), ["attribute"]):
+        labelled = _total(results, "labelled_users", **key)
+        unlabelled = None if labelled is None or not everyone else everyone - labelled
+        lines.append(
+            [
+                words.name(key["attribute"]),
+                " and ".join(sorted(rows["group_source"].dropna().unique())),
+                words.count(rows["group"].nunique() or None),
+                words.count(labelled),
+                words.EMPTY
+                if unlabelled is None or not everyone
+                else f"{words.count(unlabelled)}\n{words.percent(unlabelled / everyone)}",
+                words.percent(_total(results, "label_agreement", **key)),
+            ]
+        )
+    columns = [
+        "Attribute",
+        "Source",
+        "#Groups",
+        "#People in a group",
+        "#People with no group",
+        "#Agreement with reference",
+    ]
+    return listing(columns, sorted(lines))
+
+
+def withheld(results: Results) -> Listing:
+    rows = results.measurements.query("verdict == 'too_small'")
+    rows = rows.assign(group=rows["group"].fillna(rows["topic"]).fillna("everyone"))
+    valued = results.measurements.dropna(subset=["value", "group"])
+    lines = []
+    for key, part in split(rows, ["attribute"]):
+        names = sorted(part["group"].unique())
+        partly = set(select(valued, key)["group"])
+        for extent, chosen in (
+            ("every result", [name for name in names if name not in partly]),
+            ("some results", [name for name in names if name in partly]),
+        ):
+            if chosen:
+                attribute = words.name(key["attribute"] or words.EMPTY)
+                lines.append(
+                    [attribute, extent, words.count(len(chosen)), words.listed(chosen, 25)]
+                )
+    return listing(["Attribute", "Withheld from", "#Groups", "Which"], lines)
+
+
+def funnel(results: Results) -> Listing:
+    return listing(
+        ["#Step", "What is kept", "#Fixes", "#Trips", "#People"],
+        (
+            [
+                str(row["position"]),
+                row["step"].replace("_", " "),
+                *(words.count(row[column]) for column in ("fixes", "trips", "users")),
+            ]
+            for row in records(select(results.details["funnel"], {"attribute": None}))
+        ),
+    )

@@ -1,0 +1,37 @@
+"""Every figure of the report, by name."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from fairness.report.figures import ads, maps, nights, recommenders
+from fairness.report.figures.panels import Panel, tiled
+from fairness.store.results import Results
+
+PANELS: dict[str, Callable[..., list[Panel]]] = {
+    "heat_maps": maps.heat_maps,
+    "recommender_maps": maps.recommender_maps,
+    "kl_by_group": recommenders.kl_by_group,
+    "kl_by_length": recommenders.kl_by_length,
+    "class_mixes": recommenders.class_mixes,
+    "rerank_curve": recommenders.rerank_curve,
+    "revenue": ads.revenue,
+    "targeting_rates": ads.targeting_rates,
+    "parity_cost": ads.parity_cost,
+    "auc": ads.auc,
+    "emd": ads.emd,
+    "delivered_ads": ads.delivered_ads,
+    "violating_pairs": ads.violating_pairs,
+    "trend": nights.trend,
+    "funnel": recommenders.funnel,
+}
+
+
+def _figure(name: str, results: Results, **selection: Any) -> Figure | None:
+    return tiled(PANELS[name](results, **selection))
+
+
+# Each takes a run's results and any key columns to select by. None means that no data matches.
+FIGURES: dict[str, Callable[..., Figure | None]] = {name: partial(_figure, name) for name in PANELS}

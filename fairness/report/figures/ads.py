@@ -1,0 +1,145 @@
+"""The figures of Riederer and Chaintreau, the cost of parity, and ads as they were delivered."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from fairness.report import words
+from fairness.report.figures.marks import Series, bars, lines, percentage
+from fairness.report.figures.panels import Panel
+from fairness.report.findings import comparisons
+from fairness.report.rows import measured, split
+from fairness.store.results import Results
+from fairness.tables import Row
+
+K_TITLE = "k (0 treats all alike, ∞ sets no bound)"
+DIGITS_TITLE = "digits of the coordinates (more is finer)"
+
+
+def _along_k(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[float, str]]:
+    """Indexed by the rank of k, because k may be infinite."""
+    values = sorted(rows["k"].unique())
+    ticks = {float(position): words.number(k) for position, k in enumerate(values)}
+    return rows.set_index(rows["k"].map(values.index).rename(None)).sort_index(), ticks
+
+
+def _series(rows: pd.DataFrame, by: str, name: Callable[[Any], str] = str) -> list[Series]:
+    return [Series(name(key), line["value"]) for key, line in rows.groupby(by, dropna=False)]
+
+
+def _digits(digits: float) -> str:
+    return "all scales" if pd.isna(digits) else f"{digits:g} digit{'' if digits == 1 else 's'}"
+
+
+def _title(text: str, key: Row) -> str:
+    return ", ".join(filter(None, [text, words.setting(key)]))
+
+
+def revenue(results: Results, **selection: Any) -> list[Panel]:
+    kinds = {"expected_revenue": "expected revenue", "realised_revenue": "realised revenue"}
+    rows = measured(results, list(kinds), {"epsilon": None, **selection})
+    generic = measured(results, "generic_revenue", {}).groupby("topic")["value"].first()
+    rows = rows.sort_values(["distance", "topic"], na_position="first")
+    panels = []
+    for key, part in split(rows, ["topic", "metric", "epsilon", "distance"]):
+        part, ticks = _along_k(part)
+        series = _series(part, "digits", _digits)
+        if key["topic"] in generic:
+            flat = pd.Series(generic[key["topic"]], list(ticks))
+            series.append(Series("generic ad", flat, reference=True))
+        title = _title(f"{words.name(key['topic'])}: {kinds[key['metric']]}", key)
+        panels.append(lines(title, series, K_TITLE, "revenue", ticks=ticks, from_zero=False))
+    return panels
+
+
+def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
+    """Each topic and attribute at the granularity of its widest gap first, then at the others."""
+    selection = {"epsilon": None, **selection}
+    sweep = ["topic", "attribute", "digits", "epsilon", "distance"]
+    key = [*sweep, "group", "k"]
+    errors = measured(results, "targeting_rate_se", selection)[[*key, "value"]]
+    rows = measured(results, "targeting_rate", selection)
+    rows = rows.merge(errors.rename(columns={"value": "se"}), on=key, how="left")
+    mean = rows.groupby([*sweep, "k"], dropna=False)["value"].transform("mean")
+    rows = rows.assign(gap=(rows["value"] - mean).abs()).sort_values("gap", ascending=False)
+    turns: dict[tuple[str, str], int] = {}
+    panels = []
+    for which, part in split(rows, sweep):
+        groups = part["group"].unique()
+        part, ticks = _along_k(part)
+        by_group = dict(list(part.groupby("group")))
+        series = [
+            Series(group, line["value"], (line["value"] - line["se"], line["value"] + line["se"]))
+            for group in [*sorted(groups[:8]), *groups[8:]]
+            for line in [by_group[group]]
+        ]
+        title = _title(f"{words.name(which['topic'])} by {words.name(which['attribute'])}", which)
+        pair = which["topic"], which["attribute"]
+        turns[pair] = turns.get(pair, 0) + 1
+        panel = lines(title, series, K_TITLE, "targeted", ticks=ticks, say=percentage)
+        panels.append((turns[pair], panel))
+    return [panel for _, panel in sorted(panels, key=lambda turn: turn[0])]
+
+
+def emd(results: Results, **selection: Any) -> list[Panel]:
+    rows = measured(results, "emd", selection).dropna(subset="digits")
+    ranked = comparisons(results).query("metric == 'emd'")[["attribute", "group"]]
+    panels = []
+    for key, part in split(ranked.merge(rows), ["attribute", "group", "distance"]):
+        part = part.set_index("digits").sort_index()
+        bounded = part["low"].notna().any()
+        band = (part["low"], part["high"]) if bounded else None
+        series = [Series("measured", part["value"], band)]
+        if part["baseline"].notna().any():
+            series.append(Series("random groups", part["baseline"], reference=True))
+        title = _title(f"{words.whom(key)} against the rest", key)
+        ticks = {digits: f"{digits:g}" for digits in part.index}
+        note = "The band holds the exact value." if bounded else ""
+        panels.append(lines(title, series, DIGITS_TITLE, "EMD", ticks=ticks, note=note))
+    return panels
+
+
+def auc(results: Results, **selection: Any) -> list[Panel]:
+    rows = measured(results, "auc", selection).set_index("digits").sort_index()
+    if rows.empty:
+        return []
+    ticks = {digits: f"{digits:g}" for digits in rows.index}
+    series = [*_series(rows, "topic"), Series("guessing", pd.Series(0.5, list(ticks)), None, True)]
+    title = "How well visits predict interest"
+    return [lines(title, series, DIGITS_TITLE, "AUC", ticks=ticks, from_zero=False)]
+
+
+def parity_cost(results: Results, **selection: Any) -> list[Panel]:
+    rows = measured(results, "parity_cost", selection).sort_values("value", ascending=False)
+    panels = []
+    for key, part in split(rows, ["topic", "digits", "distance"]):
+        part, ticks = _along_k(part)
+        series = _series(part, "epsilon", lambda epsilon: f"gap at most {percentage(epsilon)}")
+        title = _title(words.name(key["topic"]), key)
+        panels.append(lines(title, series, K_TITLE, "revenue lost", ticks=ticks))
+    return panels
+
+
+def delivered_ads(results: Results, **selection: Any) -> list[Panel]:
+    kinds = {"delivered_rate": "of impressions", "reached_rate": "of people"}
+    rows = measured(results, list(kinds), selection)
+    ranked = comparisons(results)[["campaign", "attribute"]].dropna().drop_duplicates()
+    rows = pd.concat([ranked.merge(rows), rows]).drop_duplicates(["metric", *ranked, "group"])
+    panels = []
+    for key, part in split(rows, ["campaign", "attribute"]):
+        rates = part.pivot_table("value", "group", "metric").rename(columns=kinds)
+        rates = rates.sort_values(rates.columns[0])
+        title = f"{words.name(key['campaign'])} by {words.name(key['attribute'])}"
+        panels.append(bars(title, rates, "share targeted"))
+    return panels
+
+
+def violating_pairs(results: Results, **selection: Any) -> list[Panel]:
+    rows = measured(results, "violating_pairs", selection).sort_values("value", ascending=False)
+    panels = []
+    for key, part in split(rows, ["campaign", "distance"]):
+        part, ticks = _along_k(part)
+        series, title = _series(part, "digits", _digits), _title(words.name(key["campaign"]), key)
+        panels.append(lines(title, series, K_TITLE, "pairs of people", ticks=ticks, say=percentage))
+    return panels

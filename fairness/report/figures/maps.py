@@ -1,0 +1,254 @@
+"""Heat maps of a divergence's target, its probe and their difference."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from fairness.report import words
+from fairness.report.figures.marks import percentage
+from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel
+from fairness.report.findings import comparisons
+from fairness.report.rows import key_of, longest, records, select, split
+from fairness.report.sources import SLICE
+from fairness.store.results import Results
+
+METRES_PER_DEGREE = 111_195.08
+MOST_PIXELS = 96  # Along a side. Finer cells are added up, which also bounds the page's size.
+MOST_POINTS = 120
+_AMOUNT = LinearSegmentedColormap.from_list("amount", ["#e4edf5", "#5b9bd0", BLUE, "#0a1f36"])
+_SURPLUS = LinearSegmentedColormap.from_list(
+    "surplus", ["#123f6b", "#6aa5d4", "#f0f0ee", "#f0a468", ORANGE]
+)
+
+
+@dataclass(frozen=True)
+class View:
+    """A square of ground, in degrees, cut into `pixels` a side. Venues may be drawn as points."""
+
+    south: float
+    west: float
+    height: float
+    width: float
+    pixels: int
+    points: bool
+
+    def locate(self, places: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """From 0 to 1 inside the view, also across the 180th meridian."""
+        x = (places["lon"].to_numpy() - self.west) % 360 / self.width
+        return x, (places["lat"].to_numpy() - self.south) / self.height
+
+    @property
+    def metres(self) -> float:
+        return self.width * METRES_PER_DEGREE * math.cos(math.radians(self.south + self.height / 2))
+
+
+def _cell_size(locations: dict[str, Any], lat: float) -> tuple[float, float]:
+    if locations["kind"] == "decimal":
+        return (10.0 ** -locations["digits"],) * 2
+    if locations["kind"] == "square":
+        height = locations["side_m"] / locations["cells"] / METRES_PER_DEGREE
+        return height, height / math.cos(math.radians(locations["centre"][0]))
+    return 1e-4, 1e-4 / math.cos(math.radians(lat))
+
+
+def view_of(results: Results, places: pd.DataFrame) -> View:
+    """Frames nearly all of the mass, so that one far-off place cannot shrink a city to a dot."""
+    locations = results.manifest.config["recommenders"]["locations"]
+    mass = (places["target"] + places["probe"]).to_numpy() + 1e-12
+    middle = places["lon"].iloc[mass.argmax()]
+    lon = middle + (places["lon"] - middle + 180) % 360 - 180
+    (south, north), (west, east) = (
+        np.quantile(degrees, [0.004, 0.996], weights=mass, method="inverted_cdf")
+        for degrees in (places["lat"], lon)
+    )
+    cell_height, cell_width = _cell_size(locations, (south + north) / 2)
+    rows, columns = round((north - south) / cell_height), round((east - west) / cell_width)
+    side = max(int(max(rows, columns) * 1.2) + 3, 12)
+    merged = -(-side // MOST_PIXELS)
+    pixels = -(-side // merged)
+    side = pixels * merged
+    return View(
+        south - ((side - rows) // 2 + 0.5) * cell_height,
+        west - ((side - columns) // 2 + 0.5) * cell_width,
+        side * cell_height,
+        side * cell_width,
+        pixels,
+        points=locations["kind"] == "venue" and places["outcome"].nunique() <= MOST_POINTS,
+    )
+
+
+def _amounts(view: View, places: pd.DataFrame, column: str) -> np.ndarray:
+    """What is drawn: a value for each point, or a square of pixels."""
+    if view.points:
+        return places[column].to_numpy()
+    x, y = view.locate(places)
+    return np.histogram2d(y, x, view.pixels, [[0, 1], [0, 1]], weights=places[column])[0]
+
+
+def _draw_amounts(ax: Axes, view: View, places: pd.DataFrame, column: str, top: float) -> None:
+    signed, amounts = column == "surplus", _amounts(view, places, column)
+    # A square root keeps quiet places visible beside the busiest.
+    shade = np.sign(amounts) * np.sqrt(np.abs(amounts) / top)
+    colours: dict[str, Any] = {
+        "cmap": _SURPLUS if signed else _AMOUNT,
+        "vmin": -int(signed),
+        "vmax": 1,
+    }
+    image: dict[str, Any] = {
+        "origin": "lower",
+        "interpolation": "none",
+        "aspect": "auto",
+        **colours,
+    }
+    x, y = view.locate(places)
+    if not view.points:
+        ax.imshow(np.ma.masked_equal(shade, 0), extent=(0, 1, 0, 1), **image)
+    elif not signed:
+        order = [index for index in np.argsort(-shade) if shade[index] > 0]
+        area = 8 + 110 * shade[order] ** 2
+        ax.scatter(x[order], y[order], area, shade[order], edgecolors=MUTED, lw=0.3, **colours)
+    if signed:  # Triangles tell too much from too little without colour.
+        surplus = places[column].to_numpy()
+        for sign, marker, colour in ((1, "^", ORANGE), (-1, "v", BLUE)):
+            order = np.argsort(-sign * surplus)[: MOST_POINTS if view.points else 4]
+            at = order[sign * surplus[order] > 0]
+            if view.points:
+                area = 10 + 110 * np.abs(shade[at]) ** 2
+                ax.scatter(
+                    x[at],
+                    y[at],
+                    area,
+                    shade[at],
+                    marker=marker,
+                    edgecolors=colour,
+                    lw=0.5,
+                    **colours,
+                )
+            else:
+                ax.plot(x[at], y[at], marker, ms=6.5, mfc="none", mec=INK, mew=0.7)
+    ramp = np.linspace(colours["vmin"], 1, 48)[None, :]
+    ax.imshow(ramp, extent=(0.3, 0.7, -0.18, -0.135), clip_on=False, **image)
+    end = percentage(float(f"{top:.2g}"))
+    ax.text(0.28, -0.16, f"▼ −{end}" if signed else "0", ha="right", va="center", size=8.5)
+    ax.text(0.72, -0.16, f"+{end} ▲" if signed else end, va="center", size=8.5)
+
+
+def _draw_frame(ax: Axes, view: View) -> None:
+    """Coordinates and a scale bar, as plain text and lines: axis ticks take far longer to draw."""
+    ax.set_axis_off()
+    ax.add_patch(Rectangle((0, 0), 1, 1, fill=False, edgecolor="#aab4bf", lw=0.6, clip_on=False))
+    text: dict[str, Any] = {"size": 8.5, "color": MUTED, "ha": "center", "rotation_mode": "anchor"}
+    for start, span, sides in ((view.west, view.width, "EW"), (view.south, view.height, "NS")):
+        decimals = max(0, math.ceil(-math.log10(span / 8)))
+        for degrees in (round(start + span * part, decimals) for part in (0.25, 0.75)):
+            at, name = (degrees - start) / span, words.coordinate(degrees, sides, decimals)
+            ends = ([at, at], [0, 1]) if sides == "EW" else ([0, 1], [at, at])
+            ax.plot(*ends, color=FAINT, lw=0.5, zorder=-1)
+            if sides == "EW":
+                ax.text(at, -0.02, name, va="top", **text)
+            else:
+                ax.text(-0.015, at, name, va="bottom", rotation=90, **text)
+    metres = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, abs(view.metres))[1]
+    length = metres / abs(view.metres)
+    ax.plot([0.03, 0.03 + length], [0.04, 0.04], color=INK, lw=1.5, solid_capstyle="butt")
+    name = f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
+    ax.text(0.05 + length, 0.04, name, va="center", size=8.5)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+
+
+def _map(title: str, view: View, shares: pd.DataFrame, column: str, top: float) -> Panel:
+    places = shares[shares["lat"].notna()]
+
+    def draw(ax: Axes) -> None:
+        _draw_amounts(ax, view, places, column, top or 1)
+        _draw_frame(ax, view)
+
+    note = ""
+    if column != "surplus":
+        x, y = view.locate(places)
+        pooled = shares.loc[shares["outcome"].isna(), column].sum()
+        away = shares[column].sum() - pooled - places[column][(x <= 1) & (y >= 0) & (y <= 1)].sum()
+        parts = {"too few people": pooled, "off the map": away}
+        missing = [f"{words.percent(part)} {why}" for why, part in parts.items() if part > 1e-9]
+        note = f"Not drawn: {', '.join(missing)}." if missing else ""
+    return Panel(title, draw, note, 2.6, 2.36, left=0.21, right=0.03, below=0.5, above=0.03)
+
+
+def _mapper(results: Results, shares: pd.DataFrame) -> Callable[[str, dict, str], Panel] | None:
+    """Draws any slice of `shares` on one view and one pair of colour scales."""
+    places = results.details["places"].rename(columns={"location": "outcome"})
+    shares = shares.merge(places[["outcome", "lat", "lon"]], on="outcome", how="left")
+    shares["surplus"] = shares["probe"] - shares["target"]
+    located = shares[shares["lat"].notna()]
+    if located.empty:
+        return None
+    view = view_of(results, located)
+    peaks = pd.DataFrame(
+        {c: np.abs(_amounts(view, rows, c)).max() for c in ("target", "probe", "surplus")}
+        for _, rows in split(located, SLICE)
+    ).max()
+    tops = {"surplus": peaks["surplus"]} | dict.fromkeys(
+        ["target", "probe"], peaks[["target", "probe"]].max()
+    )
+    return lambda title, key, column: _map(title, view, select(shares, key), column, tops[column])
+
+
+def _by_location(results: Results, selection: dict[str, Any]) -> pd.DataFrame:
+    shares = select(results.details["shares"], selection)
+    return shares[shares["axis"] == "location"]
+
+
+_TARGETS = {"popularity_kl": "Where people go", "parity_kl": "Shown to everyone"}
+
+
+def heat_maps(results: Results, **selection: Any) -> list[Panel]:
+    """Target, probe and difference of the most urgent selected comparison of places."""
+    shares = _by_location(results, selection)
+    slices = shares[SLICE].drop_duplicates()
+    slices = slices if "steps" in selection else longest(slices)
+    ranked = comparisons(results)[SLICE[:-1]].merge(slices, on=SLICE[:-1])
+    if ranked.empty:
+        return []
+    key = key_of(records(ranked.head(1))[0], SLICE)
+    draw = _mapper(results, select(shares, key))
+    if draw is None:
+        return []
+    return [
+        draw(_TARGETS.get(key["metric"], "The target"), key, "target"),
+        draw(f"Shown to {words.whom(key)} by {words.name(key['recommender'])}", key, "probe"),
+        draw("Too much ▲ and too little ▼", key, "surplus"),
+    ]
+
+
+def recommender_maps(results: Results, **selection: Any) -> list[Panel]:
+    """Recommenders side by side, for everyone or for the selected group."""
+    metric = "popularity_kl" if selection.get("group") is None else "parity_kl"
+    shares = _by_location(results, {"metric": metric, **selection})
+    ranked = select(comparisons(results), {"metric": metric, **selection})["recommender"].unique()
+    shares = select(shares, {"recommender": list(ranked[:8])})
+    if metric == "parity_kl" and "steps" not in selection:
+        shares = longest(shares)
+    draw = _mapper(results, shares)
+    if draw is None:
+        return []
+    keys = records(shares[SLICE].drop_duplicates())
+    keys.sort(key=lambda key: (key["steps"] or 0, key["recommender"]))
+
+    def title(key: dict[str, Any]) -> str:
+        return ", ".join(filter(None, [words.name(key["recommender"]), words.setting(key)]))
+
+    final = [key for key in keys if key["steps"] in (None, keys[-1]["steps"])]
+    target = [draw(_TARGETS[metric], keys[0], "target")] if metric == "popularity_kl" else []
+    return [
+        *target,
+        *(draw(f"Shown by {title(key)}", key, "probe") for key in keys),
+        *(draw(f"Difference for {title(key)}", key, "surplus") for key in final),
+    ]

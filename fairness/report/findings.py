@@ -1,0 +1,210 @@
+"""What a run found, ranked, and the few lines that sum it up. Needs no plotting library."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairness import metrics
+from fairness.report import words
+from fairness.report.changes import SUBJECT, changes
+from fairness.report.rows import criteria, records, select
+from fairness.store.results import Results
+from fairness.tables import Row
+
+SIGNIFICANCE = 0.05
+FIRST_SCREEN = 3
+
+# Most urgent first. `signal`, `chance` and `untested` are for comparisons that have no limit.
+STATUSES = {
+    "breach": "Breach",
+    "signal": "Beyond chance",
+    "inconclusive": "Inconclusive",
+    "chance": "Could be chance",
+    "untested": "Not tested",
+    "pass": "Within limit",
+    "too_small": "Too small",
+    "missing": "Not computed",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One comparison at its most telling setting. `row` is its row of the measurements."""
+
+    row: Row
+    status: str
+    simulated: bool
+    settings: int
+
+    @property
+    def label(self) -> str:
+        return STATUSES[self.status]
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.row["metric"] in metrics.RATIOS
+
+    @property
+    def title(self) -> str:
+        if self.status in ("breach", "signal"):
+            return words.claim(self.row)
+        return f"{words.metric_name(self.row['metric'])}: {words.subject(self.row)}"
+
+    @property
+    def excess(self) -> str:
+        """What a limit applies to, with its interval. A ratio is set against 1, not 0."""
+        row, origin = self.row, int(self.is_ratio)
+        if row["baseline"] is None:
+            return words.EMPTY
+        text = words.number(origin + row["value"] - row["baseline"])
+        if row["ci_low"] is None or row["ci_high"] is None:
+            return text
+        low, high = (words.number(origin + row[end]) for end in ("ci_low", "ci_high"))
+        return f"{text} (likely {low} to {high})"
+
+    @property
+    def size(self) -> str:
+        """How much, against chance and against the limit."""
+        value, baseline, limit = (words.number(self.row[c]) for c in ("value", "baseline", "limit"))
+        if self.row["baseline"] is None:
+            return f"Measured {value}, with no estimate of what chance alone gives."
+        excess = "Allowing for chance the ratio is" if self.is_ratio else "The excess is"
+        bound = f"; the {'floor' if self.is_ratio else 'limit'} is {limit}"
+        return (
+            f"Measured {value}, where chance alone gives {baseline}. "
+            f"{excess} {self.excess}{bound if self.row['limit'] is not None else ''}."
+        )
+
+    @property
+    def context(self) -> str:
+        row = self.row
+        parts = (
+            words.metric_name(row["metric"]),
+            row["users"] and words.counted(row["users"], "person", "people"),
+            row["group_source"] == "inferred" and "inferred group",
+            self.simulated and "simulation",
+            words.setting(row),
+            self.settings > 1 and f"1 of {self.settings} settings measured",
+            row["method"] == "approximate" and "approximate",
+        )
+        return " · ".join(part for part in parts if part)
+
+
+def comparisons(results: Results) -> pd.DataFrame:
+    """One row for each criterion, system and group, most urgent first.
+
+    A sweep repeats a comparison at many settings. The one with the worst verdict stands for it,
+    and among those the longest replay or else the strongest evidence.
+    """
+    rows = select(results.measurements, {"metric": [*metrics.COMPARISONS, *criteria(results)]})
+    rows = rows.assign(
+        status=_status(rows),
+        strength=_strength(rows),
+        simulated=rows["steps"].notna() | (rows["metric"] == "parity_gap"),
+        settings=rows.groupby(SUBJECT, dropna=False)["metric"].transform("size"),
+    )
+    rows["urgency"] = rows["status"].map(list(STATUSES).index)
+    # Without a limit no verdict can hide at a shorter replay, so the longest always stands.
+    rows["worst"] = rows["urgency"].mask(rows["steps"].notna() & rows["verdict"].isna(), 1)
+    rows = rows.sort_values(["worst", "steps", "strength"], ascending=[True, False, False])
+    rows = rows.drop_duplicates(SUBJECT).sort_values("strength", ascending=False, kind="stable")
+    # Systems take turns, so that one fault seen from many sides cannot crowd out another.
+    turn = rows.groupby(["status", "recommender", "campaign"], dropna=False).cumcount()
+    order = rows.assign(
+        tier=np.select([rows["urgency"] == 0, rows["urgency"] <= 2], [0, 1], rows["urgency"]),
+        remoteness=2 * rows["simulated"] + (rows["metric"] == "emd"),
+        turn=turn,
+    ).sort_values(["tier", "remoteness", "urgency", "turn"])
+    return rows.loc[order.index].reset_index(drop=True)
+
+
+def _status(rows: pd.DataFrame) -> pd.Series:
+    p = rows["p_adjusted"]
+    unjudged = np.select(
+        [rows["value"].isna(), p < SIGNIFICANCE, p.notna()],
+        ["missing", "signal", "chance"],
+        "untested",
+    )
+    return rows["verdict"].where(rows["verdict"].notna(), unjudged)
+
+
+def _strength(rows: pd.DataFrame) -> pd.Series:
+    """How far the excess is past the limit, or past zero, in widths of its interval."""
+    ratio = rows["metric"].isin(metrics.RATIOS)
+    harm = (rows["value"] - rows["baseline"].fillna(ratio.astype(float))) * np.where(ratio, -1, 1)
+    allowed = rows["limit"].mask(ratio, 1 - rows["limit"]).fillna(0)
+    return (harm - allowed) / (rows["ci_high"] - rows["ci_low"]).clip(lower=1e-9).fillna(1)
+
+
+def findings(results: Results) -> list[Finding]:
+    """Breaches, then what is beyond chance or undecided; real systems before simulations.
+
+    Where that leaves the first screen short, the strongest of the rest without a limit follow.
+    """
+    rows = comparisons(results)
+    rows = rows[rows["value"].notna() & (rows["status"] != "pass")].reset_index(drop=True)
+    notable = rows["status"].isin(["breach", "signal", "inconclusive"])
+    return [
+        Finding(row, row["status"], row["simulated"], row["settings"])
+        for row in records(rows[notable | (rows.index < FIRST_SCREEN)])
+    ]
+
+
+@dataclass(frozen=True)
+class Headline:
+    status: str
+    text: str
+    detail: str
+
+
+def headline(results: Results) -> Headline:
+    rows = comparisons(results)
+    count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
+    gaps = {
+        "inconclusive": "inconclusive",
+        "too_small": "withheld because the group is too small",
+        "missing": "not computed",
+    }
+    unsettled = [f"{count[status]:,} {text}" for status, text in gaps.items() if count[status]]
+    total = words.counted(len(rows), "comparison")
+    caveat = f" Of {total}: {', '.join(unsettled)}." if unsettled else ""
+    if count["breach"]:
+        return Headline("breach", *_breaches(rows[rows["status"] == "breach"]))
+    if rows.empty:
+        return Headline("untested", "Nothing was compared", "The run has no comparison to judge.")
+    if not results.manifest.config.get("limits"):
+        tested = count["signal"] + count["chance"]
+        found = f"{count['signal']:,} of the {tested:,} tested went beyond chance."
+        detail = found if tested else "No comparison was tested against chance."
+        return Headline("signal", "No limits are set, so nothing is judged", detail + caveat)
+    unlimited = f" {count['signal']:,} with no limit went beyond chance." if count["signal"] else ""
+    passed = f"{words.counted(count['pass'], 'comparison')} stayed within the limits."
+    if count["inconclusive"] or not count["pass"]:
+        text = "No breach is shown, but not every limit could be judged"
+        return Headline("inconclusive", text, passed + caveat + unlimited)
+    return Headline("pass", "No limit was breached", passed + caveat + unlimited)
+
+
+def _breaches(rows: pd.DataFrame) -> tuple[str, str]:
+    real, simulated = rows[~rows["simulated"]], int(rows["simulated"].sum())
+    what_if = "built-in recommenders or computed ad policies, which nobody was shown"
+    if real.empty:
+        text = f"{words.counted(simulated, 'breach', 'breaches')} of the limits, in simulations"
+        return text, f"These concern {what_if}."
+    systems = list(dict.fromkeys(map(words.system, records(real))))
+    detail = f"Found in {words.listed(systems, 4)}."
+    if simulated:
+        detail += f" Another {simulated:,} concern {what_if}."
+    return f"{words.counted(len(real), 'breach', 'breaches')} of the limits", detail
+
+
+def summary(results: Results) -> list[str]:
+    """The report's first screen as lines of plain text."""
+    head, found = headline(results), findings(results)
+    lines = [f"{head.text}. {head.detail}"]
+    for rank, finding in enumerate(found[:FIRST_SCREEN], 1):
+        lines.append(f"{rank}. {finding.label}: {finding.title}. {finding.size}")
+    if len(found) > FIRST_SCREEN:
+        lines.append(f"The report has {words.counted(len(found) - FIRST_SCREEN, 'more finding')}.")
+    return [*lines, *changes(results)]

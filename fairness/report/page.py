@@ -1,0 +1,106 @@
+"""`report.html`: one self-contained page, from a run's stored results alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from fairness.report import coverage, listings, words
+from fairness.report.changes import changes
+from fairness.report.figures import PANELS
+from fairness.report.figures.panels import Panel, inline_svg
+from fairness.report.figures.recommenders import outcome_shares
+from fairness.report.findings import FIRST_SCREEN, Finding, comparisons, findings, headline
+from fairness.report.rows import criteria, key_of, records, select
+from fairness.report.sources import SLICE, Sources, rates, sources
+from fairness.store.results import Results
+
+# These, and the panels that the template asks for, bound the page's size and the time to draw it.
+EXPLAINED_FINDINGS = 6
+MAPPED_GROUPS = 3
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("fairness.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    finding: Finding
+    sources: Sources | None
+    panels: list[Panel]
+    reading: str
+
+
+def _explain(results: Results, finding: Finding) -> Explanation:
+    row = finding.row
+    origin = sources(results, row)
+    if origin:
+        key = key_of(row, SLICE)
+        panels = PANELS["heat_maps"](results, **key) or outcome_shares(results, key)
+    elif row["campaign"] is not None:
+        panels = PANELS["delivered_ads"](results, **key_of(row, ["campaign", "attribute"]))
+    elif row["metric"] == "emd":
+        panels = PANELS["emd"](results, **key_of(row, ["attribute", "group", "distance"]))
+    elif row["metric"] == "parity_gap":
+        sweep = ["topic", "attribute", "digits", "epsilon", "distance"]
+        panels = PANELS["targeting_rates"](results, **key_of(row, sweep))
+    else:
+        panels = []
+    return Explanation(finding, origin, panels, rates(results, row))
+
+
+def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
+    """A finding's numbers as bars: each one's name, value and share of the longest."""
+    value, baseline, limit = (finding.row[column] for column in ("value", "baseline", "limit"))
+    bars = {"Measured": value, "Chance": baseline}
+    if limit is not None and finding.is_ratio:
+        bars["Floor"] = limit
+    elif limit is not None and baseline is not None:
+        bars["Chance + limit"] = baseline + limit
+    longest = max(abs(length) for length in bars.values() if length is not None) or 1
+    return [(name, n, abs(n) / longest) for name, n in bars.items() if n is not None]
+
+
+def _mapped_groups(results: Results) -> list[dict[str, Any]]:
+    rows = select(comparisons(results), {"metric": "parity_kl"}).dropna(subset=["value", "group"])
+    return records(rows[["attribute", "group"]].drop_duplicates().head(MAPPED_GROUPS))
+
+
+def render(results: Results) -> str:
+    found = findings(results)
+    drawings: Iterator[int] = count()
+
+    def panels(name: str, **selection: Any) -> list[Panel]:
+        return PANELS[name](results, **selection)
+
+    def svg(panel: Panel) -> Markup:
+        return inline_svg(panel, str(next(drawings)))
+
+    present = set(results.measurements["metric"])
+    return _TEMPLATES.get_template("report.html").render(
+        results=results,
+        manifest=results.manifest,
+        config=results.manifest.config,
+        present=present,
+        criteria=[name for name in criteria(results) if name in present],
+        headline=headline(results),
+        findings=found,
+        leading=found[:FIRST_SCREEN],
+        explanations=[_explain(results, finding) for finding in found[:EXPLAINED_FINDINGS]],
+        changes=changes(results),
+        mapped_groups=_mapped_groups(results),
+        words=words,
+        listings=listings,
+        coverage=coverage,
+        gauge=_gauge,
+        panels=panels,
+        svg=svg,
+    )

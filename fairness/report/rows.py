@@ -1,0 +1,61 @@
+"""Picking rows from a run's tables, where an empty key is a value like any other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from fairness.errors import ConfigError
+from fairness.store.results import Results
+from fairness.tables import KEY, Row
+
+PAPER_CRITERIA = ("popularity_kl", "parity_kl", "calibration_kl")
+
+
+def select(frame: pd.DataFrame, selection: Mapping[str, Any]) -> pd.DataFrame:
+    """Rows that match each key that the table has. None matches empty, and a list any member."""
+    if unknown := sorted(set(selection) - set(KEY)):
+        raise ConfigError(f"Cannot select by {', '.join(unknown)}. Use any of {', '.join(KEY)}.")
+    for column, wanted in selection.items():
+        if column not in frame:
+            continue
+        if wanted is None:
+            frame = frame[frame[column].isna()]
+        else:
+            frame = frame[frame[column].isin(wanted if isinstance(wanted, list) else [wanted])]
+    return frame
+
+
+def measured(
+    results: Results, metric: str | list[str], selection: Mapping[str, Any]
+) -> pd.DataFrame:
+    """The selected rows of some metrics that have a value."""
+    rows = select(select(results.measurements, {"metric": metric}), selection)
+    return rows[rows["value"].notna()]
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    """Rows as plain dicts, with None for whatever is empty."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def split(frame: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
+    """Each distinct key and its rows, in order of first appearance."""
+    for key, rows in frame.groupby(list(columns), dropna=False, sort=False):
+        yield {c: None if pd.isna(v) else v for c, v in zip(columns, key, strict=True)}, rows
+
+
+def key_of(row: Row, columns: Sequence[str] = tuple(KEY)) -> Row:
+    return {column: row[column] for column in columns}
+
+
+def longest(frame: pd.DataFrame) -> pd.DataFrame:
+    """Real logs, and each built-in recommender at its longest replay."""
+    steps = frame["steps"].fillna(0)
+    return frame[steps == steps.groupby(frame["recommender"], dropna=False).transform("max")]
+
+
+def criteria(results: Results) -> list[str]:
+    """The names of the metrics that are divergences."""
+    custom = (results.manifest.config.get("recommenders") or {}).get("criteria", [])
+    return [*PAPER_CRITERIA, *(criterion["name"] for criterion in custom)]

@@ -1,0 +1,105 @@
+"""Where a finding comes from: outcomes shown too much and too little, or the groups' rates."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fairness.report import words
+from fairness.report.rows import key_of, measured, records, select
+from fairness.store.results import Results
+from fairness.tables import SHARES, Row
+
+SLICE = [column for column in SHARES.key if column != "outcome"]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    shown: float
+    expected: float
+    part: float  # of the whole divergence
+
+
+@dataclass(frozen=True)
+class Sources:
+    axis: str
+    too_much: list[Source]
+    too_little: list[Source]
+    pooled: Source | None
+
+
+def sources(results: Results, measurement: Row, most: int = 4) -> Sources | None:
+    rows = select(results.details["shares"], key_of(measurement, SLICE))
+    if rows.empty:
+        return None
+    rows = rows.assign(part=rows["share"] / (rows["share"].sum() or 1))
+    rows = rows.sort_values("part", ascending=False)
+
+    def top(chosen: pd.Series) -> list[Source]:
+        picked = rows[chosen].head(most)
+        return [
+            Source(name, row["probe"], row["target"], row["part"])
+            for name, row in zip(outcome_names(results, picked), records(picked), strict=True)
+        ]
+
+    named, surplus = rows["outcome"].notna(), rows["probe"] - rows["target"]
+    return Sources(
+        rows["axis"].iloc[0],
+        top(named & (surplus > 0)),
+        top(named & (surplus < 0)),
+        next(iter(top(~named)), None),
+    )
+
+
+def outcome_names(results: Results, shares: pd.DataFrame) -> list[str]:
+    """A place goes by its name, or else by its coordinates, or else by its id."""
+    places = results.details["places"]
+
+    def part_name(axis: str, outcome: str) -> str:
+        found = records(places[places["location"] == outcome]) if axis == "location" else []
+        if found and found[0]["name"]:
+            return words.name(found[0]["name"])
+        if found and found[0]["lat"] is not None:
+            lat, lon = found[0]["lat"], found[0]["lon"]
+            return f"{words.coordinate(lat, 'NS')} {words.coordinate(lon, 'EW')}"
+        return words.name(outcome)
+
+    def whole_name(axis: str, outcome: str | None) -> str:
+        if outcome is None:
+            return "Too few people to name"
+        if axis.endswith(" × location"):
+            first, _, location = outcome.rpartition(" × ")
+            return f"{words.name(first)} × {part_name('location', location)}"
+        if axis.startswith("location × "):
+            location, _, second = outcome.partition(" × ")
+            return f"{part_name('location', location)} × {words.name(second)}"
+        return part_name(axis, outcome)
+
+    return list(map(whole_name, shares["axis"], shares["outcome"]))
+
+
+_RATES = {
+    "delivered": ("delivered_rate", "Of the impressions for {who}, {rate} were targeted."),
+    "reached": ("reached_rate", "Of the people in {who}, {rate} saw a targeted ad."),
+    "parity": ("targeting_rate", "The policy would target {rate} of {who}."),
+}
+
+
+def rates(results: Results, measurement: Row) -> str:
+    """The rates behind a gap or an impact ratio, which also tell which way it points."""
+    family = measurement["metric"].removesuffix("_gap").removesuffix("_impact_ratio")
+    if family not in _RATES:
+        return ""
+    metric, opening = _RATES[family]
+    peers = {
+        key: value for key, value in key_of(measurement).items() if key not in ("metric", "group")
+    }
+    rate = measured(results, metric, peers).set_index("group")["value"]
+    if measurement["group"] not in rate or len(rate) < 2:
+        return ""
+    own, others = rate[measurement["group"]], rate.drop(measurement["group"])
+    ends = dict.fromkeys([others.idxmin(), others.idxmax()])
+    spread = " to ".join(f"{words.percent(others[end])} for {words.name(end)}" for end in ends)
+    closing = "The other groups range from" if len(ends) > 1 else "That compares with"
+    first = opening.format(who=words.whom(measurement), rate=words.percent(own))
+    return f"{first} {closing} {spread}."

@@ -1,0 +1,136 @@
+"""Numbers, names and metrics as a reader who is no statistician would say them."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+
+from fairness.tables import Row
+
+EMPTY = "–"
+LONGEST_NAME = 80
+
+METRIC_NAMES = {
+    "popularity_kl": "Popularity",
+    "parity_kl": "Parity of places",
+    "calibration_kl": "Calibration",
+    "emd": "Difference in visits",
+    "parity_gap": "Gap under the ad policy",
+    "delivered_gap": "Gap in impressions",
+    "delivered_impact_ratio": "Impact ratio by impressions",
+    "reached_gap": "Gap in people reached",
+    "reached_impact_ratio": "Impact ratio by people",
+}
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, without an exponent unless the value is tiny."""
+    if value is None or math.isnan(value):
+        return EMPTY
+    if math.isinf(value):
+        return "∞"
+    text = f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+    return f"−{text[1:]}" if text.startswith("-") else text
+
+
+def percent(share: float | None) -> str:
+    """Never rounds something to 0%, or less than everything to 100%."""
+    if share is None or math.isnan(share):
+        return EMPTY
+    if abs(share) < 1e-9 or abs(share - 1) < 1e-9:
+        return f"{abs(share):.0%}"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}".replace("-", "−")
+
+
+def count(value: float | None) -> str:
+    return EMPTY if value is None else f"{value:,.0f}"
+
+
+def counted(many: int, noun: str, plural: str | None = None) -> str:
+    return f"{many:,} {noun if many == 1 else plural or noun + 's'}"
+
+
+def day(date: dt.date) -> str:
+    return f"{date.day} {date:%B %Y}"
+
+
+def name(text: str, most: int = LONGEST_NAME) -> str:
+    """A user's text on one line. A long one loses its middle, since names often differ last."""
+    text = " ".join("".join(c if c >= " " else " " for c in text).split())
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) + 1 :]}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(name, names[:most])) + rest
+
+
+def coordinate(degrees: float, sides: str, decimals: int = 4) -> str:
+    """`sides` is "NS" for a latitude and "EW" for a longitude."""
+    degrees = (degrees + 180) % 360 - 180
+    return f"{abs(degrees):.{decimals}f}°{sides[int(degrees < 0)]}"
+
+
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, name(metric))
+
+
+def whom(key: Row) -> str:
+    if key.get("group") is not None:
+        return f"{name(key['group'])} ({name(key['attribute'])})"
+    return f"all groups of {name(key['attribute'])}" if key.get("attribute") else "everyone"
+
+
+def system(key: Row) -> str:
+    """What was audited."""
+    if key.get("recommender") is not None:
+        kind = "recommender" if key.get("steps") is None else "built-in recommender"
+        return f"{kind} “{name(key['recommender'])}”"
+    if key.get("campaign") is not None:
+        return f"campaign “{name(key['campaign'])}”"
+    if key.get("topic") is not None:
+        return f"ad policy for “{name(key['topic'])}”"
+    return "visit history"
+
+
+def setting(key: Row) -> str:
+    """The parts of a key that say how it was measured."""
+    parts = {
+        "steps": lambda steps: counted(steps, "step"),
+        "digits": lambda digits: f"{digits:g}-digit cells",
+        "k": lambda k: f"k = {number(k)}",
+        "epsilon": lambda epsilon: f"parity limit {epsilon:g}",
+        "distance": lambda distance: f"{distance} distance",
+    }
+    return ", ".join(say(key[part]) for part, say in parts.items() if key.get(part) is not None)
+
+
+def subject(key: Row) -> str:
+    """Whose outcomes in which system, without a claim about them."""
+    within = f", given {name(key['topic'])}" if key.get("recommender") and key.get("topic") else ""
+    return f"{whom(key)}, {system(key)}{within}"
+
+
+def claim(key: Row) -> str:
+    """What a comparison says, once it is shown to be beyond chance."""
+    who, what = whom(key), system(key)
+    claims = {
+        "popularity_kl": f"{what} departs from the places that people visit",
+        "parity_kl": f"{what} shows {who} different places than it shows overall",
+        "calibration_kl": f"{what} shows {who} kinds of place that do not match their visits",
+        "emd": f"visits by {who} differ from those of the other groups",
+        "parity_gap": f"the {what} would target {who} at a different rate from the rest",
+        "delivered_gap": f"{what} targets impressions to {who} at a different rate from the rest",
+        "reached_gap": f"{what} reaches {who} at a different rate from the rest",
+        "delivered_impact_ratio": f"{what} targets {who} less often than the top group",
+        "reached_impact_ratio": f"{what} reaches a smaller share of {who} than of the top group",
+    }
+    return sentence(claims.get(key["metric"], f"{key['metric']} is off target for {subject(key)}"))
+
+
+def sentence(text: str) -> str:
+    """For text that starts with our own words: a user's name keeps its case."""
+    return text[:1].upper() + text[1:]
