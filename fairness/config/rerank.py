@@ -9,7 +9,7 @@ class Rerank(Section):
     criterion: str = "parity_kl"
     attribute: str | None = None
     strength: Share = 0.5
-    curve: list[Share] = Field(default=[0.1, 0.25, 0.5, 0.75, 0.9], max_length=20)
+    curve: list[Share] = Field(default=[0.25, 0.5, 0.75, 1.0], max_length=20)
     length: PositiveInt = 3
 
     @property
