@@ -70,6 +70,7 @@ class PairFinder:
         return Pairs(pairs.target, pairs.source, pairs.distance, pairs.excess)
 
     def distinct(self, *found: Pairs) -> Pairs:
+        """Each pair once, in order of x and then y."""
         pairs = join_pairs(found)
         keys = pairs.source * self.users + pairs.target
         return select_pairs(pairs, np.unique(keys, return_index=True)[1])
