@@ -66,7 +66,10 @@ def _since(date: str, rows: pd.DataFrame) -> list[str]:
 def _tally(rows: pd.DataFrame, prefix: str = "") -> str:
     new, ended = int(rows["new"].sum()), int((rows["before"] & ~rows["now"]).sum())
     continuing = int((rows["before"] & rows["now"]).sum())
-    if not new + ended + continuing:
-        return ""
-    began = words.counted(new, "new breach", "new breaches")
-    return f"{prefix}{began}, {continuing:,} continuing, {ended:,} no longer shown"
+    parts = {
+        words.counted(new, "new breach", "new breaches"): new,
+        words.counted(continuing, "continuing breach", "continuing breaches"): continuing,
+        f"{words.counted(ended, 'breach', 'breaches')} no longer shown": ended,
+    }
+    said = [text for text, many in parts.items() if many]
+    return prefix + ", ".join(said) if said else ""

@@ -9,6 +9,7 @@ from fairness import metrics
 from fairness.report import words
 from fairness.report.changes import SUBJECT, changes
 from fairness.report.rows import criteria, records, select
+from fairness.report.sources import in_brief
 from fairness.store.results import Results
 from fairness.tables import Row
 
@@ -85,7 +86,6 @@ class Finding:
             row["group_source"] == "inferred" and "inferred group",
             self.simulated and "simulation",
             words.setting(row),
-            self.settings > 1 and f"1 of {self.settings} settings measured",
             row["method"] == "approximate" and "approximate",
         )
         return " · ".join(part for part in parts if part)
@@ -117,6 +117,11 @@ def comparisons(results: Results) -> pd.DataFrame:
         turn=turn,
     ).sort_values(["tier", "remoteness", "urgency", "turn"])
     return rows.loc[order.index].reset_index(drop=True)
+
+
+def real_first(results: Results) -> pd.DataFrame:
+    """The order for figures, where a real log is never left out for a simulation."""
+    return comparisons(results).sort_values("simulated", kind="stable")
 
 
 def _status(rows: pd.DataFrame) -> pd.Series:
@@ -204,7 +209,8 @@ def summary(results: Results) -> list[str]:
     head, found = headline(results), findings(results)
     lines = [f"{head.text}. {head.detail}"]
     for rank, finding in enumerate(found[:FIRST_SCREEN], 1):
-        lines.append(f"{rank}. {finding.label}: {finding.title}. {finding.size}")
+        line = f"{rank}. {finding.label}: {finding.title}. {finding.size}"
+        lines.append(f"{line} {in_brief(results, finding.row)}".strip())
     if len(found) > FIRST_SCREEN:
         lines.append(f"The report has {words.counted(len(found) - FIRST_SCREEN, 'more finding')}.")
     return [*lines, *changes(results)]

@@ -15,6 +15,7 @@ from fairness.store.results import Results
 from fairness.tables import Row
 
 MOST_ROWS = 60
+FURTHER_FINDINGS = 20  # The list runs past this only for breaches in real systems.
 
 
 @dataclass(frozen=True)
@@ -54,26 +55,19 @@ def further_findings(results: Results, found: Sequence[Finding], first_rank: int
     def cells(rank: int, finding: Finding) -> list[str | Badge]:
         origin = sources(results, finding.row, most=1)
         ends = {"▲": origin.too_much, "▼": origin.too_little} if origin else {}
+        where = "  ".join(f"{mark} {found[0].name}" for mark, found in ends.items() if found)
         return [
             str(rank),
             Badge(finding.status),
-            f"{words.subject(finding.row)}\n{finding.context}",
+            f"{words.subject(finding.row)}\n{finding.context}\n{where}".strip(),
             *(words.number(finding.row[column]) for column in ("value", "baseline", "limit")),
             finding.excess.replace(" (", "\n").rstrip(")"),
-            "\n".join(f"{mark} {found[0].name}" for mark, found in ends.items() if found),
         ]
 
-    columns = [
-        "#Rank",
-        "Result",
-        "For",
-        "#Measured",
-        "#Chance",
-        "#Limit",
-        "#Excess",
-        "Shown most out of line",
-    ]
-    return listing(columns, (cells(*pair) for pair in enumerate(found, first_rank)), len(found))
+    columns = ["#Rank", "Result", "For", "#Measured", "#Chance", "#Limit", "#Excess"]
+    real_breaches = sum(finding.status == "breach" and not finding.simulated for finding in found)
+    shown = enumerate(found[: max(real_breaches, FURTHER_FINDINGS)], first_rank)
+    return listing(columns, (cells(*pair) for pair in shown), len(found))
 
 
 def overview(results: Results) -> Listing:
@@ -168,7 +162,7 @@ def moves(results: Results) -> Listing:
         ["For", "#Then", "#Now", "#Change", "Verdict then", "Verdict now"],
         (
             [
-                f"{words.subject(row)}\n{words.metric_name(row['metric'])} {words.setting(row)}",
+                f"{words.subject(row)}\n{words.metric_name(row['metric'])}",
                 *(words.number(row[column]) for column in ("previous", "value", "change")),
                 badge("breach" if row["before"] else row["previous_verdict"]),
                 badge("breach" if row["now"] else row["verdict"]),
@@ -206,7 +200,7 @@ def not_computed(results: Results) -> Listing:
         which = (words.listed(list(part[column].dropna().unique()), 3) for column in named)
         return [
             key["lacks"],
-            "\n".join(filter(None, which)),
+            " · ".join(filter(None, which)),
             words.name(key["reason"], 400),
             f"{len(part):,}",
         ]

@@ -1,6 +1,6 @@
 """`report.html`: one self-contained page, from a run's stored results alone."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -11,11 +11,12 @@ from markupsafe import Markup
 from fairness.report import coverage, listings, words
 from fairness.report.changes import changes
 from fairness.report.figures import PANELS
+from fairness.report.figures.maps import MOST_RECOMMENDERS
 from fairness.report.figures.panels import Panel, inline_svg
 from fairness.report.figures.recommenders import outcome_shares
-from fairness.report.findings import FIRST_SCREEN, Finding, comparisons, findings, headline
+from fairness.report.findings import FIRST_SCREEN, Finding, findings, headline, real_first
 from fairness.report.rows import criteria, key_of, records, select
-from fairness.report.sources import SLICE, Sources, rates, sources
+from fairness.report.sources import SLICE, Sources, in_brief, sources
 from fairness.store.results import Results
 
 # These, and the panels that the template asks for, bound the page's size and the time to draw it.
@@ -35,8 +36,8 @@ _TEMPLATES = Environment(
 class Explanation:
     finding: Finding
     sources: Sources | None
-    panels: list[Panel]
-    reading: str
+    panels: Sequence[Panel]
+    brief: str
 
 
 def _explain(results: Results, finding: Finding) -> Explanation:
@@ -54,7 +55,7 @@ def _explain(results: Results, finding: Finding) -> Explanation:
         panels = PANELS["targeting_rates"](results, **key_of(row, sweep))
     else:
         panels = []
-    return Explanation(finding, origin, panels, rates(results, row))
+    return Explanation(finding, origin, panels, in_brief(results, row))
 
 
 def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
@@ -70,15 +71,15 @@ def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
 
 
 def _mapped_groups(results: Results) -> list[dict[str, Any]]:
-    rows = select(comparisons(results), {"metric": "parity_kl"}).dropna(subset=["value", "group"])
+    rows = select(real_first(results), {"metric": "parity_kl"}).dropna(subset=["value", "group"])
     return records(rows[["attribute", "group"]].drop_duplicates().head(MAPPED_GROUPS))
 
 
 def render(results: Results) -> str:
     found = findings(results)
-    drawings: Iterator[int] = count()
+    drawings = count()
 
-    def panels(name: str, **selection: Any) -> list[Panel]:
+    def panels(name: str, **selection: Any) -> Sequence[Panel]:
         return PANELS[name](results, **selection)
 
     def svg(panel: Panel) -> Markup:
@@ -93,9 +94,10 @@ def render(results: Results) -> str:
         criteria=[name for name in criteria(results) if name in present],
         headline=headline(results),
         findings=found,
-        leading=found[:FIRST_SCREEN],
+        first_screen=FIRST_SCREEN,
         explanations=[_explain(results, finding) for finding in found[:EXPLAINED_FINDINGS]],
         changes=changes(results),
+        mapped_recommenders=MOST_RECOMMENDERS,
         mapped_groups=_mapped_groups(results),
         words=words,
         listings=listings,

@@ -22,7 +22,6 @@ class Source:
 
 @dataclass(frozen=True)
 class Sources:
-    axis: str
     too_much: list[Source]
     too_little: list[Source]
     pooled: Source | None
@@ -44,7 +43,6 @@ def sources(results: Results, measurement: Row, most: int = 4) -> Sources | None
 
     named, surplus = rows["outcome"].notna(), rows["probe"] - rows["target"]
     return Sources(
-        rows["axis"].iloc[0],
         top(named & (surplus > 0)),
         top(named & (surplus < 0)),
         next(iter(top(~named)), None),
@@ -85,7 +83,20 @@ _RATES = {
 }
 
 
-def rates(results: Results, measurement: Row) -> str:
+def in_brief(results: Results, measurement: Row) -> str:
+    """A finding in percentages, which say more to most readers than a divergence does."""
+    origin = sources(results, measurement, most=1)
+    if origin is None:
+        return _rates(results, measurement)
+    return " ".join(
+        f"Shown too {way}: {source.name} ({words.percent(source.shown)} against "
+        f"{words.percent(source.expected)} expected)."
+        for way, found in (("much", origin.too_much), ("little", origin.too_little))
+        for source in found
+    )
+
+
+def _rates(results: Results, measurement: Row) -> str:
     """The rates behind a gap or an impact ratio, which also tell which way it points."""
     family = measurement["metric"].removesuffix("_gap").removesuffix("_impact_ratio")
     if family not in _RATES:

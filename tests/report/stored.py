@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairness import tables
 from fairness.config.audit import Config
+from fairness.metrics import RATIOS
 from fairness.store.manifest import Comparison, Manifest, RowCounts
 from fairness.store.results import Results
 
@@ -15,6 +16,7 @@ DATE = dt.date(2026, 3, 9)
 GRID = {"kind": "square", "centre": [48.2, 16.37], "side_m": 15_000, "cells": 64}
 CLASSES = ["museum", "park", "café", "church", "shop"]
 INF = float("inf")
+AWKWARD_NAMES = ["<b>x</b>", "$x$", "=1+1", "_x", r"$\frac{$", "日本", "الإمارات", "W" * 300]
 
 
 def stored(measurements=(), *, limits=None, locations=GRID, manifest=None, **details):
@@ -40,7 +42,7 @@ def stored(measurements=(), *, limits=None, locations=GRID, manifest=None, **det
 def compared(metric, value, baseline=0.1, margin=0.05, limit=None, **key):
     """A comparison whose evidence and verdict follow from its numbers."""
     excess = value - baseline
-    harm, allowed = (-excess, 1 - (limit or 1)) if "ratio" in metric else (excess, limit or 0)
+    harm, allowed = (-excess, 1 - (limit or 1)) if metric in RATIOS else (excess, limit or 0)
     verdicts = {harm - margin > allowed: "breach", harm + margin < allowed: "pass"}
     return {
         "metric": metric,

@@ -1,6 +1,6 @@
 """Every figure of the report, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from fairness.report.figures import ads, maps, nights, recommenders
 from fairness.report.figures.panels import Panel, tiled
 from fairness.store.results import Results
 
-PANELS: dict[str, Callable[..., list[Panel]]] = {
+PANELS: dict[str, Callable[..., Sequence[Panel]]] = {
     "heat_maps": maps.heat_maps,
     "recommender_maps": maps.recommender_maps,
     "kl_by_group": recommenders.kl_by_group,

@@ -1,13 +1,13 @@
 """The figures of Riederer and Chaintreau, the cost of parity, and ads as they were delivered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from fairness.report import words
-from fairness.report.figures.marks import Series, bars, lines, percentage
-from fairness.report.figures.panels import Panel
+from fairness.report.figures.marks import STYLES, Series, bars, lines, percentage
+from fairness.report.figures.panels import Deferred, Panel
 from fairness.report.findings import comparisons
 from fairness.report.rows import measured, split
 from fairness.store.results import Results
@@ -71,7 +71,7 @@ def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
         by_group = dict(list(part.groupby("group")))
         series = [
             Series(group, line["value"], (line["value"] - line["se"], line["value"] + line["se"]))
-            for group in [*sorted(groups[:8]), *groups[8:]]
+            for group in [*sorted(groups[: len(STYLES)]), *groups[len(STYLES) :]]
             for line in [by_group[group]]
         ]
         title = _title(f"{words.name(which['topic'])} by {words.name(which['attribute'])}", which)
@@ -82,22 +82,22 @@ def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
     return [panel for _, panel in sorted(panels, key=lambda turn: turn[0])]
 
 
-def emd(results: Results, **selection: Any) -> list[Panel]:
+def emd(results: Results, **selection: Any) -> Sequence[Panel]:
     rows = measured(results, "emd", selection).dropna(subset="digits")
     ranked = comparisons(results).query("metric == 'emd'")[["attribute", "group"]]
-    panels = []
-    for key, part in split(ranked.merge(rows), ["attribute", "group", "distance"]):
-        part = part.set_index("digits").sort_index()
-        bounded = part["low"].notna().any()
-        band = (part["low"], part["high"]) if bounded else None
-        series = [Series("measured", part["value"], band)]
-        if part["baseline"].notna().any():
-            series.append(Series("random groups", part["baseline"], reference=True))
-        title = _title(f"{words.whom(key)} against the rest", key)
-        ticks = {digits: f"{digits:g}" for digits in part.index}
-        note = "The band holds the exact value." if bounded else ""
-        panels.append(lines(title, series, DIGITS_TITLE, "EMD", ticks=ticks, note=note))
-    return panels
+    return Deferred(_emd, split(ranked.merge(rows), ["attribute", "group", "distance"]))
+
+
+def _emd(key: Row, rows: pd.DataFrame) -> Panel:
+    rows = rows.set_index("digits").sort_index()
+    band = (rows["low"], rows["high"]) if rows["low"].notna().any() else None
+    series = [Series("measured", rows["value"], band)]
+    if rows["baseline"].notna().any():
+        series.append(Series("random groups", rows["baseline"], reference=True))
+    title = _title(f"{words.whom(key)} against the rest", key)
+    ticks = {digits: f"{digits:g}" for digits in rows.index}
+    note = "The band holds the exact value." if band else ""
+    return lines(title, series, DIGITS_TITLE, "EMD", ticks=ticks, note=note)
 
 
 def auc(results: Results, **selection: Any) -> list[Panel]:

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from fairness.report import words
 from fairness.report.figures.marks import percentage
 from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel
-from fairness.report.findings import comparisons
+from fairness.report.findings import comparisons, real_first
 from fairness.report.rows import key_of, longest, records, select, split
 from fairness.report.sources import SLICE
 from fairness.store.results import Results
@@ -23,6 +23,7 @@ from fairness.store.results import Results
 METRES_PER_DEGREE = 111_195.08
 MOST_PIXELS = 96  # Along a side. Finer cells are added up, which also bounds the page's size.
 MOST_POINTS = 120
+MOST_RECOMMENDERS = 10
 _AMOUNT = LinearSegmentedColormap.from_list("amount", ["#e4edf5", "#5b9bd0", BLUE, "#0a1f36"])
 _SURPLUS = LinearSegmentedColormap.from_list(
     "surplus", ["#123f6b", "#6aa5d4", "#f0f0ee", "#f0a468", ORANGE]
@@ -112,7 +113,7 @@ def _draw_amounts(ax: Axes, view: View, places: pd.DataFrame, column: str, top: 
     if not view.points:
         ax.imshow(np.ma.masked_equal(shade, 0), extent=(0, 1, 0, 1), **image)
     elif not signed:
-        order = [index for index in np.argsort(-shade) if shade[index] > 0]
+        order = np.argsort(-shade)[: np.count_nonzero(shade)]
         area = 8 + 110 * shade[order] ** 2
         ax.scatter(x[order], y[order], area, shade[order], edgecolors=MUTED, lw=0.3, **colours)
     if signed:  # Triangles tell too much from too little without colour.
@@ -156,7 +157,7 @@ def _draw_frame(ax: Axes, view: View) -> None:
                 ax.text(at, -0.02, name, va="top", **text)
             else:
                 ax.text(-0.015, at, name, va="bottom", rotation=90, **text)
-    metres = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, abs(view.metres))[1]
+    metres = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, abs(view.metres))[1]
     length = metres / abs(view.metres)
     ax.plot([0.03, 0.03 + length], [0.04, 0.04], color=INK, lw=1.5, solid_capstyle="butt")
     name = f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
@@ -177,7 +178,7 @@ def _map(title: str, view: View, shares: pd.DataFrame, column: str, top: float) 
         pooled = shares.loc[shares["outcome"].isna(), column].sum()
         away = shares[column].sum() - pooled - places[column][(x <= 1) & (y >= 0) & (y <= 1)].sum()
         parts = {"too few people": pooled, "off the map": away}
-        missing = [f"{words.percent(part)} {why}" for why, part in parts.items() if part > 1e-9]
+        missing = [f"{words.percent(part)} ({why})" for why, part in parts.items() if part > 1e-9]
         note = f"Not drawn: {', '.join(missing)}." if missing else ""
     return Panel(title, draw, note, 2.6, 2.36, left=0.21, right=0.03, below=0.5, above=0.03)
 
@@ -221,19 +222,20 @@ def heat_maps(results: Results, **selection: Any) -> list[Panel]:
     draw = _mapper(results, select(shares, key))
     if draw is None:
         return []
+    whom = words.name(key["group"] or "everyone")
     return [
         draw(_TARGETS.get(key["metric"], "The target"), key, "target"),
-        draw(f"Shown to {words.whom(key)} by {words.name(key['recommender'])}", key, "probe"),
+        draw(f"Shown to {whom} by “{words.name(key['recommender'])}”", key, "probe"),
         draw("Too much ▲ and too little ▼", key, "surplus"),
     ]
 
 
 def recommender_maps(results: Results, **selection: Any) -> list[Panel]:
-    """Recommenders side by side, for everyone or for the selected group."""
+    """Recommenders side by side, for everyone or for the selected group; real logs first."""
     metric = "popularity_kl" if selection.get("group") is None else "parity_kl"
     shares = _by_location(results, {"metric": metric, **selection})
-    ranked = select(comparisons(results), {"metric": metric, **selection})["recommender"].unique()
-    shares = select(shares, {"recommender": list(ranked[:8])})
+    ranked = select(real_first(results), {"metric": metric, **selection})["recommender"].unique()
+    shares = select(shares, {"recommender": list(ranked[:MOST_RECOMMENDERS])})
     if metric == "parity_kl" and "steps" not in selection:
         shares = longest(shares)
     draw = _mapper(results, shares)
@@ -249,6 +251,6 @@ def recommender_maps(results: Results, **selection: Any) -> list[Panel]:
     target = [draw(_TARGETS[metric], keys[0], "target")] if metric == "popularity_kl" else []
     return [
         *target,
-        *(draw(f"Shown by {title(key)}", key, "probe") for key in keys),
-        *(draw(f"Difference for {title(key)}", key, "surplus") for key in final),
+        *(draw(title(key), key, "probe") for key in keys),
+        *(draw(f"{title(key)}: difference", key, "surplus") for key in final),
     ]

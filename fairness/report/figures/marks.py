@@ -1,19 +1,19 @@
-"""The three kinds of plot. Series differ in shape as well as colour."""
+"""The kinds of plot. Series differ in shape as well as colour."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairness import metrics
-from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel, label
+from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel, label, text_width
 
 # After Okabe and Ito's palette for colour-blind readers, darkened to hold up on white.
 _COLOURS = (BLUE, ORANGE, "#00806a", "#a8508a", "#b98600", "#3d9bd1", INK, "#7d8894")
@@ -21,6 +21,7 @@ STYLES = [{"color": c, "marker": m} for c, m in zip(_COLOURS, "os^Dv<PX", strict
 MOST_ROWS = 14
 _LEGEND_LINE, _ROW = 0.18, 0.21
 _BAR = "#b9c6d3"
+_FILLS = ("#6fa8d8", "#f6d3a8", "#5fb8a3", "#e6c8de", "#d9a93a", "#c4e0f3", "#df8f6a", "#e3e6ea")
 
 
 def plain(value: float) -> str:
@@ -43,7 +44,7 @@ class Series:
 
 def _scale(ax: Axes, along: Any, title: str, say: Callable[[float], str]) -> None:
     axis = ax.xaxis if along == "x" else ax.yaxis
-    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: say(value)))
     axis.set_label_text(title)
     ax.grid(axis=along, color=FAINT, linewidth=0.6)
@@ -52,14 +53,15 @@ def _scale(ax: Axes, along: Any, title: str, say: Callable[[float], str]) -> Non
 
 def _legend_shape(names: Sequence[str]) -> tuple[int, float]:
     """Its columns, and the margin that the x axis and it need."""
-    widest = max((len(name.encode()) for name in names), default=1)
-    columns = int(np.clip(54 // (widest + 6), 2, 4))
-    return columns, 0.52 + _LEGEND_LINE * -(-len(names) // columns)
+    widths = [text_width(name) + 6 for name in names]
+    columns = len(names) if sum(widths) <= 60 else int(np.clip(60 // max(widths), 2, 4))
+    rows = -(-len(names) // columns)
+    return -(-len(names) // rows), 0.52 + _LEGEND_LINE * rows
 
 
 def _legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Under the x axis, and in the middle of the panel, whose left margin varies."""
-    width, height = ax.get_window_extent().size / ax.figure.dpi
+    width, height = (pixels / ax.figure.dpi for pixels in ax.bbox.size)
     ax.legend(
         handles,
         names,
@@ -113,7 +115,8 @@ def lines(
         _scale(ax, "y", y_title, say)
         if ticks:
             every = -(-len(ticks) // 10)
-            ax.set_xticks(list(ticks)[::-every], list(ticks.values())[::-every])
+            shown_ticks = sorted(list(ticks)[::-every])
+            ax.set_xticks(shown_ticks, [ticks[at] for at in shown_ticks])
         if from_zero:
             ax.update_datalim([(0, 0)], updatex=False)
             ax.autoscale_view()
@@ -134,7 +137,7 @@ def _row_panel(
     row_height: float = _ROW,
 ) -> Panel:
     """Named rows against one horizontal scale. `draw_rows` returns the legend's handles."""
-    names, legend = [label(name) for name in names], [label(name, 22) for name in legend]
+    names, legend = [label(name) for name in names], [label(name) for name in legend]
 
     def draw(ax: Axes) -> None:
         handles = draw_rows(ax)
@@ -145,19 +148,23 @@ def _row_panel(
             ax.text(-0.03, row, name, transform=ax.get_yaxis_transform(), ha="right", va="center")
         _legend(ax, handles, legend)
 
-    widest = max(len(name) if name.isascii() else len(name.encode()) for name in names)
-    left = float(np.clip(0.25 + 0.07 * widest, 0.9, 1.75))
+    left = float(np.clip(0.25 + 0.062 * max(map(text_width, names)), 0.9, 1.75))
     height = row_height * len(names) + 0.1
     return Panel(title, draw, note, height=height, left=left, below=_legend_shape(legend)[1])
 
 
-def _some_rows(count: int, note: str) -> str:
-    return f"{MOST_ROWS} of {count:,} rows are drawn. {note}".strip() if count > MOST_ROWS else note
+def _some_rows(count: int) -> str:
+    return f"{MOST_ROWS} of {count:,} rows are drawn." if count > MOST_ROWS else ""
 
 
-def intervals(title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str) -> Panel:
-    """Measurements beside chance. The excess's interval and limit sit on top of the baseline."""
-    note, rows = _some_rows(len(rows), ""), rows.head(MOST_ROWS)
+def intervals(
+    title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str, reach: float = 0
+) -> Panel:
+    """Measurements beside chance. The excess's interval and limit sit on top of the baseline.
+
+    The scale runs at least to `reach`, so that panels can share it.
+    """
+    note, rows = _some_rows(len(rows)), rows.head(MOST_ROWS)
     y, breach = np.arange(len(rows)), (rows["verdict"] == "breach").to_numpy()
     allowed = rows["baseline"] + rows["limit"] - rows["metric"].isin(metrics.RATIOS)
     marks: dict[str, tuple[pd.Series, dict[str, Any]]] = {
@@ -171,7 +178,7 @@ def intervals(title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str
     def draw(ax: Axes) -> list[Any]:
         low, high = (rows["baseline"] + rows[end] for end in ("ci_low", "ci_high"))
         ax.hlines(y, low, high, colors=_BAR, linewidth=4)
-        ax.update_datalim([(0, 0)])
+        ax.update_datalim([(0, 0), (reach, 0)])
         return [
             ax.plot(x, y, **{"linestyle": "", "markersize": 5, **style})[0]
             for x, style in marks.values()
@@ -180,22 +187,50 @@ def intervals(title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str
     return _row_panel(title, names[:MOST_ROWS], draw, list(marks), (x_title, plain), note)
 
 
-def bars(title: str, shares: pd.DataFrame, x_title: str, note: str = "") -> Panel:
-    """A row for each name in the index: the first column as a bar, and the others as marks."""
-    if shares.shape[1] > len(STYLES) + 1:
-        note = f"{len(STYLES)} of {shares.shape[1] - 1} series are drawn. {note}".strip()
-    note, shares = _some_rows(len(shares), note), shares.iloc[:MOST_ROWS, : len(STYLES) + 1]
-    y, marks = np.arange(len(shares)), shares.shape[1] - 1
+def bars(title: str, shares: pd.DataFrame, x_title: str) -> Panel:
+    """A row for each name in the index, with a pale bar and, for a second column, a dark one.
+
+    Too many rows lose their middle.
+    """
+    note = _some_rows(len(shares))
+    if note:
+        shares = pd.concat([shares.head(MOST_ROWS - 4), shares.tail(4)])
+    y, thickness = np.arange(len(shares)), 0.72 / shares.shape[1]
 
     def draw(ax: Axes) -> list[Any]:
-        ax.barh(y, shares.iloc[:, 0].fillna(0), height=0.72, color=_BAR)
-        offsets = np.linspace(-0.27, 0.27, marks) if marks > 1 else [0]
-        points: list[Line2D] = []
-        for column, offset, style in zip(range(1, marks + 1), offsets, STYLES, strict=False):
-            x = shares.iloc[:, column]
-            points += ax.plot(x, y + offset, linestyle="", markersize=4.5, clip_on=False, **style)
-        ax.set_xlim(left=0)
-        return [Patch(color=_BAR), *points]
+        return [
+            ax.barh(y - 0.36 + index * thickness, values, thickness, align="edge", color=colour)
+            for index, (colour, (_, values)) in enumerate(
+                zip((_BAR, BLUE), shares.items(), strict=False)
+            )
+        ]
 
-    scale, height = (x_title, percentage), _ROW if marks < 3 else 0.3
-    return _row_panel(title, list(shares.index), draw, list(shares), scale, note, height)
+    scale = x_title, percentage
+    return _row_panel(title, list(shares.index), draw, list(shares), scale, note, 0.25)
+
+
+def mixes(title: str, shares: pd.DataFrame) -> Panel:
+    """A bar for each row, cut into its columns. Letters name the parts without colour."""
+    note, shares = _some_rows(len(shares)), shares.head(MOST_ROWS).iloc[:, : len(_FILLS) - 1]
+    shares = shares.fillna(0).rename(columns=str)
+    rest = 1 - shares.sum(axis=1)
+    parts = [
+        (f"{letter}: {name}", shares[name], fill)
+        for letter, name, fill in zip(ascii_uppercase, shares, _FILLS, strict=False)
+    ]
+    if rest.max() > 1e-6:
+        parts.append(("· all others", rest, _FILLS[-1]))
+
+    def draw(ax: Axes) -> list[Any]:
+        start, y = np.zeros(len(shares)), np.arange(len(shares))
+        for name, share, fill in parts:
+            end = start + share.to_numpy()
+            ax.hlines(y, start, end, colors=fill, linewidth=12.5, capstyle="butt")
+            for row in y[share > 0.045]:
+                ax.text((start + end)[row] / 2, row, name[0], ha="center", va="center", size=7.5)
+            start = end
+        ax.set_xlim(0, 1)
+        return [Patch(color=fill) for _, _, fill in parts]
+
+    legend = [name for name, _, _ in parts]
+    return _row_panel(title, list(shares.index), draw, legend, ("share", percentage), note)

@@ -1,6 +1,7 @@
 """Comparisons over recent nights."""
 
 import datetime as dt
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,27 +11,27 @@ from matplotlib.axes import Axes
 
 from fairness import metrics
 from fairness.report import words
+from fairness.report.changes import SUBJECT
 from fairness.report.figures.marks import Series, lines
-from fairness.report.figures.panels import MOST_TILES, ORANGE, Panel
+from fairness.report.figures.panels import ORANGE, Deferred, Panel
 from fairness.report.findings import comparisons
 from fairness.report.rows import key_of, records, select
 from fairness.store.results import Results
 from fairness.tables import KEY, Row
 
 
-def trend(results: Results, **selection: Any) -> list[Panel]:
-    """The most urgent comparisons that were measured on two nights or more."""
+def trend(results: Results, **selection: Any) -> Sequence[Panel]:
+    """Comparisons that were measured on two nights or more, the most urgent first."""
     nights = select(results.details["trend"], selection).dropna(subset="value")
     repeated = nights[nights.duplicated(KEY)].drop_duplicates(KEY)[KEY]
-    subject = ["metric", "recommender", "attribute", "group", "topic", "campaign"]
     ranked = comparisons(results)
-    if set(selection) - set(subject):  # A setting was named, which need not be the telling one.
-        ranked = ranked[subject].merge(results.measurements, on=subject)
-    ranked = ranked.merge(repeated, on=KEY).head(MOST_TILES)
-    return [_nights(row, select(nights, key_of(row))) for row in records(ranked)]
+    if set(selection) - set(SUBJECT):  # A setting was named, which need not be the telling one.
+        ranked = ranked[SUBJECT].merge(results.measurements, on=SUBJECT)
+    return Deferred(_nights, ((row, nights) for row in records(ranked.merge(repeated, on=KEY))))
 
 
 def _nights(row: Row, nights: pd.DataFrame) -> Panel:
+    nights = select(nights, key_of(row))
     nights = nights.set_index(nights["date"].map(dt.date.toordinal).rename(None))
     first, last = nights.index.min(), nights.index.max()
     days = np.arange(first, last + 1)

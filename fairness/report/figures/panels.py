@@ -8,7 +8,7 @@ import re
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from fairness.report import words
 
 INK, MUTED, FAINT = "#1c2733", "#5a6775", "#dde2e8"
 BLUE, ORANGE = "#1f5f99", "#b8480f"
-MOST_TILES = 24
+MOST_TILES = 33
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -54,7 +54,7 @@ class Panel:
     width: float = 4.2
     height: float = 1.8
     left: float = 0.7
-    right: float = 0.15
+    right: float = 0.2
     below: float = 0.5
     above: float = 0.1
 
@@ -69,10 +69,40 @@ class Panel:
         self.draw(figure.add_axes((*corner, *size)))
 
 
-def label(text: str, most: int = 24) -> str:
-    """A name cut to the room that it has. Characters of East Asian scripts are twice as wide."""
-    wide = any(unicodedata.east_asian_width(character) in "WF" for character in text[:most])
-    return words.name(text, most * 3 // 5 if wide else most)
+class Deferred(Sequence[Panel]):
+    """A panel for each item, prepared only when asked for: most of a long list is never drawn."""
+
+    def __init__(self, make: Callable[..., Panel], items: Iterable[tuple[Any, ...]]) -> None:
+        self._make, self._items = make, list(items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._make(*item) for item in self._items[index]]
+        return self._make(*self._items[index])
+
+
+class _ShownFigure(Figure):
+    """Shows itself in a notebook, which a plain figure does only once pyplot is loaded."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def text_width(text: str) -> float:
+    """Roughly, in small Latin letters, since the reader's font is unknown."""
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" or letter in "MW" for letter in text)
+    return len(text) + wide + 0.4 * sum(letter.isupper() or letter in "mw" for letter in text)
+
+
+def label(text: str, room: int = 26) -> str:
+    """A name cut to the room that it has."""
+    cuts = (words.name(text, most) for most in range(room, 5, -1))
+    return next(cut for cut in cuts if text_width(cut) <= room)
 
 
 def inline_svg(panel: Panel, identity: str) -> Markup:
@@ -99,7 +129,7 @@ def tiled(panels: Sequence[Panel]) -> Figure | None:
     columns = min(len(shown), 3)
     rows = -(-len(shown) // columns)
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(columns * width, rows * height))
+        figure = _ShownFigure(figsize=(columns * width, rows * height))
         inches = figure.dpi_scale_trans
         for index, panel in enumerate(shown):
             x, top = index % columns * width + 0.1, (rows - index // columns) * height - heading

@@ -1,5 +1,6 @@
 """The figures of Weydemann et al. other than maps, the re-ranking curve and the trip funnel."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -7,16 +8,23 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fairness.report import words
-from fairness.report.figures.marks import MOST_ROWS, Series, bars, intervals, lines, percentage
-from fairness.report.figures.panels import INK, MUTED, Panel
-from fairness.report.findings import comparisons
+from fairness.report.figures.marks import (
+    MOST_ROWS,
+    Series,
+    bars,
+    intervals,
+    lines,
+    mixes,
+    percentage,
+)
+from fairness.report.figures.panels import INK, Deferred, Panel
+from fairness.report.findings import real_first
 from fairness.report.rows import criteria, longest, measured, records, select, split
 from fairness.report.sources import outcome_names
 from fairness.store.results import Results
 from fairness.tables import Row
 
 DIVERGENCE = "divergence (KL)"
-MOST_SLICES = 40  # Past what any figure shows, so panels beyond it need not be prepared.
 
 
 def _divergences(results: Results, selection: dict[str, Any]) -> pd.DataFrame:
@@ -24,7 +32,7 @@ def _divergences(results: Results, selection: dict[str, Any]) -> pd.DataFrame:
     rows = measured(results, criteria(results), selection)
     rows = rows if "steps" in selection else longest(rows)
     key = ["metric", "recommender", "attribute", "group", "topic"]
-    return comparisons(results)[key].merge(rows, on=key)
+    return real_first(results)[key].merge(rows, on=key)
 
 
 def _recommender(key: Row) -> str:
@@ -39,51 +47,52 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
         names = [_recommender(row) for row in records(part)]
         title = f"{words.metric_name(key['metric'])}, by recommender"
         panels.append(intervals(title, names, part, DIVERGENCE))
-    for key, part in split(rows[rows["slice"].notna()], ["metric", "recommender", "steps"]):
+    rows = rows[rows["slice"].notna()]
+    far_end = (rows["baseline"] + rows["ci_high"]).fillna(rows["value"])
+    reach = far_end.groupby([rows["metric"], rows["steps"].isna()]).transform("max")
+    for key, part in split(rows, ["metric", "recommender", "steps"]):
         names = part["slice"]
         if names.duplicated().any():  # Two attributes may both have a group "other".
             names = names.mask(names.duplicated(keep=False), part["attribute"] + ": " + names)
         title = f"{words.metric_name(key['metric'])}: {_recommender(key)}"
-        panels.append(intervals(title, list(names), part, DIVERGENCE))
+        panels.append(intervals(title, list(names), part, DIVERGENCE, reach[part.index[0]]))
     return panels
 
 
-def kl_by_length(results: Results, **selection: Any) -> list[Panel]:
+def kl_by_length(results: Results, **selection: Any) -> Sequence[Panel]:
     rows = measured(results, criteria(results), selection)
     rows = rows[rows["steps"].notna()]
     rows = rows.assign(everyone=rows["attribute"].isna(), size=rows["users"].fillna(0))
     rows = rows.sort_values(["everyone", "size"], ascending=False, kind="stable")
-    return [
-        lines(
-            f"{words.metric_name(key['metric'])}: {key['topic'] or words.whom(key)}",
-            [
-                Series(name, line.set_index("steps")["value"].sort_index())
-                for name, line in part.groupby("recommender")
-            ],
-            "observation length (steps)",
-            DIVERGENCE,
-        )
-        for key, part in split(rows, ["metric", "attribute", "group", "topic"])
-        if part["steps"].nunique() > 1
+    slices = split(rows, ["metric", "attribute", "group", "topic"])
+    return Deferred(_lengths, ((key, part) for key, part in slices if part["steps"].nunique() > 1))
+
+
+def _lengths(key: Row, rows: pd.DataFrame) -> Panel:
+    series = [
+        Series(name, line.set_index("steps")["value"].sort_index())
+        for name, line in rows.groupby("recommender")
     ]
+    whose = words.name(key["topic"]) if key["topic"] else words.whom(key)
+    title = f"{words.metric_name(key['metric'])}: {whose}"
+    return lines(title, series, "observation length (steps)", DIVERGENCE)
 
 
-def class_mixes(results: Results, **selection: Any) -> list[Panel]:
+def class_mixes(results: Results, **selection: Any) -> Sequence[Panel]:
     selection = {**selection, "metric": "calibration_kl"}
     shares = select(results.details["shares"], selection)
     shares = shares if "steps" in selection else longest(shares)
-    ranked = _divergences(results, selection)
-    panels = []
-    for group in records(ranked[["attribute", "group"]].drop_duplicates().head(MOST_SLICES)):
-        rows = select(shares, group).dropna(subset="outcome")
-        if rows.empty:
-            continue
-        mix = rows.pivot_table("probe", "outcome", "recommender")
-        mix = mix[[name for name in select(ranked, group)["recommender"].unique() if name in mix]]
-        history = rows.groupby("outcome")["target"].first().rename("their own visits")
-        mix = pd.concat([history, mix], axis=1).loc[history.sort_values(ascending=False).index]
-        panels.append(bars(words.whom(group), mix, "share"))
-    return panels
+    shares = shares.dropna(subset="outcome")
+    classes = shares.groupby("outcome")[["target", "probe"]].sum().sum(axis=1)
+    classes = classes.sort_values(ascending=False).index  # One order, so colours mean one thing.
+    ranked = _divergences(results, selection)[["attribute", "group", "recommender"]]
+
+    def panel(group: Row, rows: pd.DataFrame) -> Panel:
+        shown = rows.pivot_table("probe", "recommender", "outcome", sort=False)
+        history = rows.groupby("outcome")["target"].max().to_frame("Their own visits").T
+        return mixes(words.whom(group), pd.concat([history, shown]).reindex(columns=classes))
+
+    return Deferred(panel, split(ranked.merge(shares), ["attribute", "group"]))
 
 
 def outcome_shares(results: Results, key: Row) -> list[Panel]:
@@ -111,18 +120,15 @@ def rerank_curve(results: Results, **selection: Any) -> list[Panel]:
                 "accuracy (mean reciprocal rank)" if accuracy == "mrr" else "share of score kept",
                 DIVERGENCE,
                 note=_repair(part, accuracy),
-                finish=partial(_mark_strengths, curve),
+                finish=partial(_ring_chosen, curve),
             )
         )
     return panels
 
 
-def _mark_strengths(curve: pd.DataFrame, ax: Axes) -> None:
+def _ring_chosen(curve: pd.DataFrame, ax: Axes) -> None:
     chosen = curve[curve["chosen"]]
     ax.plot(chosen.index, chosen["kl"], "o", markersize=11, markerfacecolor="none", color=INK)
-    start = (curve.index[0], curve["kl"].iloc[0])
-    text = f"strength {curve['strength'].iloc[0]:g}"
-    ax.annotate(text, start, (-7, 0), textcoords="offset points", ha="right", color=MUTED)
 
 
 def _repair(curve: pd.DataFrame, accuracy: str) -> str:

@@ -1,0 +1,200 @@
+import datetime as dt
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairness.report import words
+from fairness.report.changes import changes
+from fairness.report.findings import findings, headline, summary
+from fairness.report.sources import in_brief, sources
+from fairness.store.manifest import Comparison
+from tests.report.stored import compared, stored
+
+LIMITS = {"parity_kl": 0.1}
+YESTERDAY = {"comparison": Comparison(date=dt.date(2026, 3, 8))}
+
+
+def parity(group, value, recommender="live", **more):
+    key = {"recommender": recommender, "attribute": "country", "group": group}
+    return compared("parity_kl", value, **key, **more)
+
+
+def ranking(rows, column="group"):
+    return [(found.row[column], found.status) for found in findings(stored(rows))]
+
+
+def test_breaches_lead_and_passes_are_no_findings():
+    rows = [
+        parity("passes", 0.11, limit=0.1),
+        parity("undecided", 0.2, limit=0.1),
+        parity("no limit", 0.9),
+        parity("just over", 0.3, limit=0.1),
+        parity("far over", 0.6, limit=0.1),
+        parity("noise", 0.12),
+    ]
+    assert ranking(rows) == [
+        ("far over", "breach"),
+        ("just over", "breach"),
+        ("no limit", "signal"),
+        ("undecided", "inconclusive"),
+    ]
+
+
+def test_a_simulation_is_one_finding_at_its_longest_replay_after_real_logs():
+    replays = [
+        parity("a", 5 - steps / 100, "mf", steps=steps, limit=0.1) for steps in (10, 50, 100)
+    ]
+    rows = [*replays, parity("a", 0.3, limit=0.1)]
+    assert ranking(rows, "steps") == [(None, "breach"), (100, "breach")]
+
+
+def test_a_breach_at_a_short_replay_does_not_hide_behind_a_pass_at_the_longest():
+    rows = [
+        parity("a", 0.9, "mf", steps=10, limit=0.1),
+        parity("a", 0.1, "mf", steps=100, limit=0.1),
+    ]
+    assert ranking(rows, "steps") == [(10, "breach")]
+    assert headline(stored(rows, limits=LIMITS)).text == "1 breach of the limits, in simulations"
+
+
+def test_one_system_cannot_fill_the_first_screen():
+    rows = [parity(group, 2, "loud", limit=0.1) for group in "abcd"]
+    rows.append(parity("a", 0.3, "quiet", limit=0.1))
+    assert [name for name, _ in ranking(rows, "recommender")[:2]] == ["loud", "quiet"]
+
+
+def test_a_low_ratio_is_the_bad_one_and_its_limit_is_a_floor():
+    key = {"campaign": "loans", "attribute": "gender", "baseline": 0.95, "limit": 0.8}
+    rows = [
+        compared("delivered_impact_ratio", ratio, group=group, **key)
+        for group, ratio in {"a": 0.6, "b": 0.4, "c": 1}.items()
+    ]
+    worst, second = findings(stored(rows))
+    assert (worst.row["group"], second.row["group"]) == ("b", "a")
+    assert worst.size == (
+        "Measured 0.4, where chance alone gives 0.95. "
+        "Allowing for chance the ratio is 0.45 (likely 0.4 to 0.5); the floor is 0.8."
+    )
+
+
+def test_the_summary_says_what_breached_for_whom_and_by_how_much():
+    assert summary(stored([parity("Italy", 0.5, limit=0.1)], limits=LIMITS))[:2] == [
+        "1 breach of the limits. Found in recommender “live”.",
+        "1. Breach: Recommender “live” shows Italy (country) different places than it shows "
+        "overall. Measured 0.5, where chance alone gives 0.1. The excess is 0.4 "
+        "(likely 0.35 to 0.45); the limit is 0.1.",
+    ]
+
+
+def test_without_limits_it_says_so_and_shows_the_strongest_evidence_without_a_claim():
+    run = stored([parity("a", 0.11), parity("b", 0.14)])
+    first, second, *_ = summary(run)
+    assert first.startswith("No limits are set, so nothing is judged. 0 of the 2 tested")
+    assert second.startswith("1. Could be chance: Parity of places: b (country)")
+
+
+@pytest.mark.parametrize(
+    ("rows", "status"),
+    [
+        ([parity("a", 0.1, limit=0.1)], "pass"),
+        ([parity("a", 0.1, limit=0.1), parity("b", 0.2, limit=0.1)], "inconclusive"),
+        ([{"metric": "parity_kl", "verdict": "too_small"}], "inconclusive"),
+        (
+            [{"metric": "parity_kl", "verdict": "inconclusive", "reason": "no match"}],
+            "inconclusive",
+        ),
+        ([], "untested"),
+    ],
+)
+def test_missing_evidence_is_never_an_all_clear(rows, status):
+    assert headline(stored(rows, limits=LIMITS)).status == status
+
+
+def test_a_custom_criterion_is_a_comparison():
+    run = stored([compared("even_classes", 0.5, recommender="live", limit=0.1)])
+    assert findings(run) == []
+    run.manifest.config["recommenders"]["criteria"] = [{"name": "even_classes"}]
+    assert [found.status for found in findings(run)] == ["breach"]
+
+
+def test_changes_count_breaches_that_began_went_on_and_ended():
+    nights = {"a": ("pass", 0.5), "b": ("breach", 0.9), "c": ("breach", 0.1), "d": ("pass", 0.1)}
+    drift = [
+        parity(group, value, limit=0.1, previous=0.12, change=value - 0.12, previous_verdict=then)
+        for group, (then, value) in nights.items()
+    ]
+    assert changes(stored(drift=drift, manifest=YESTERDAY)) == [
+        "Since 8 March 2026: 1 new breach, 1 continuing breach, 1 breach no longer shown.",
+        "New: Parity of places for a (country), recommender “live”, from 0.12 to 0.5.",
+    ]
+
+
+def test_changes_say_why_there_is_no_comparison_and_name_missed_nights():
+    comparison = Comparison(reason="the grid changed", missed_nights=[dt.date(2026, 3, 7)])
+    assert changes(stored(manifest={"comparison": comparison})) == [
+        "No comparison with an earlier night: the grid changed.",
+        "1 night had no run: 7 March 2026.",
+    ]
+
+
+def test_sources_go_by_name_then_coordinates_then_id_and_pooled_mass_stays_nameless():
+    row = parity("Italy", 1.0)
+    outcomes = {
+        "v1": (0.1, 0.5, 0.4),
+        "v2": (0.5, 0.1, 0.3),
+        "v3": (0.3, 0.2, 0.1),
+        None: (0.1, 0.2, 0.2),
+    }
+    run = stored(
+        [row],
+        shares=[
+            {**row, "axis": "location", "outcome": outcome, "target": t, "probe": p, "share": s}
+            for outcome, (t, p, s) in outcomes.items()
+        ],
+        places=[
+            {"location": "v1", "name": "Opera", "lat": 1, "lon": 2},
+            {"location": "v2", "lat": -33.9, "lon": -70.6},
+        ],
+    )
+    measurement = findings(run)[0].row
+    found = sources(run, measurement)
+    assert [source.name for source in found.too_much] == ["Opera"]
+    assert [source.name for source in found.too_little] == ["33.9000°S 70.6000°W", "v3"]
+    assert found.pooled.part == pytest.approx(0.2)
+    assert in_brief(run, measurement).startswith("Shown too much: Opera (50.0% against 10.0%")
+
+
+def test_a_gap_is_explained_by_the_rates_behind_it():
+    key = {"campaign": "loans", "attribute": "gender"}
+    rates = [
+        {"metric": "reached_rate", "group": g, "value": v, **key}
+        for g, v in (("f", 0.2), ("m", 0.5))
+    ]
+    run = stored([compared("reached_gap", 0.3, group="f", **key), *rates])
+    assert in_brief(run, findings(run)[0].row) == (
+        "Of the people in f (gender), 20.0% saw a targeted ad. That compares with 50.0% for m."
+    )
+
+
+@given(st.floats(1e-8, 1 - 1e-8))
+def test_a_share_never_rounds_to_nothing_or_everything(share):
+    assert words.percent(share) not in ("0%", "0.0%", "100%", "100.0%")
+
+
+@given(st.text(), st.integers(6, 80))
+def test_a_name_fits_on_one_line(text, most):
+    name = words.name(text, most)
+    assert len(name) <= most
+    assert len(name.splitlines()) <= 1
+
+
+def test_the_summary_needs_no_plotting_library_and_the_page_no_spark():
+    script = (
+        "import sys, fairness.report.findings; assert 'matplotlib' not in sys.modules;"
+        "import fairness.report.page;"
+        "assert not {'pyspark', 'matplotlib.pyplot'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
