@@ -24,6 +24,7 @@ COLUMNS = {
     "interests": ("user", "topic", "score", "label"),
     "deliveries": ("user", "time", "campaign", "targeted", "count"),
     "target": ("outcome", "weight", "group"),
+    "births": ("name", "sex", "count"),
 }
 
 EPOCH_UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")

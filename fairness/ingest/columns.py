@@ -23,6 +23,7 @@ REQUIRED = {
     "interests": ("user", "topic", "score"),
     "deliveries": ("user", "time", "campaign", "targeted"),
     "target": ("outcome", "weight"),
+    "births": ("name", "sex", "count"),
 }
 
 # Our own name comes first, then each tier in turn. Two matches in one tier are ambiguous.

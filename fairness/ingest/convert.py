@@ -125,6 +125,8 @@ def _checks(
             if ours == "count" and spec.decimal is None and isinstance(types[ours], T.StringType):
                 is_valid &= ~values.is_doubtful_count(F.col(ours))
             yield ~F.coalesce(is_valid, F.lit(False)) & ~is_blank(ours), f"bad_{ours}"
+    if "sex" in types:
+        yield ~F.col("sex!").isin("F", "M"), "bad_sex"
     if "count" in types:
         yield F.col("count!") == 0, "zero_count"
 
