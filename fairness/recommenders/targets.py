@@ -93,7 +93,11 @@ def _spelled_as_known(
     table: DataFrame, column: str, known: DataFrame, side: str, source: str, capacity: Capacity
 ) -> DataFrame:
     """A misspelt name would pass for an outcome that is never shown, so it is refused."""
-    matched = table.join(known, fold(F.col(column)) == fold(F.col(side)), how="left")
+    matched = (
+        table.withColumn("folded", fold(F.col(column)))
+        .join(known.withColumn("folded", fold(F.col(side))), "folded", how="left")
+        .drop("folded")
+    )
     strays = matched.where(F.col(side).isNull()).select(column).distinct()
     unknown = collect(strays.orderBy(column).limit(5), source, capacity)[column]
     if len(unknown):

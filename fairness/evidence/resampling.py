@@ -1,0 +1,119 @@
+"""Resamples users, never rows: each replicate is one product of aggregated counts and groups."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+from scipy import sparse, stats
+
+from fairness.seeds import generator
+from udfs.jit import kernel
+
+Statistic = Callable[[np.ndarray], np.ndarray]
+"""From sums of shape (replicates, groups, columns) to an array with a row per replicate."""
+
+_BATCH_REPLICATES = 50
+_BATCH_ENTRIES = 4_000_000
+
+
+class Resampler:
+    """`counts` is users x columns, and `members` users x groups.
+
+    Draws depend on the seed and the number of users alone, so tests over the same users share
+    their replicates, and the correction across tests sees how they move together.
+    """
+
+    def __init__(
+        self, counts: sparse.csr_array, members: sparse.csr_array, replicates: int, seed: int
+    ) -> None:
+        self._matrices = (*_arrays(counts), *_arrays(members))
+        self._users, self._shape = counts.shape[0], (members.shape[1], counts.shape[1])
+        self._replicates, self._seed = replicates, seed
+
+    def observed(self) -> np.ndarray:
+        return self._sums(self._own_labels(), np.ones((1, self._users), np.uint8))
+
+    def shuffled(self, statistic: Statistic) -> np.ndarray:
+        """The statistic when users swap their groups at random."""
+
+        def sums(rng: np.random.Generator, size: int) -> np.ndarray:
+            labels = rng.permuted(np.tile(self._own_labels(), (size, 1)), axis=1)
+            return self._sums(labels, np.ones((1, self._users), np.uint8))
+
+        return self._in_batches("shuffle", sums, statistic)
+
+    def bootstrapped(self, statistic: Statistic) -> np.ndarray:
+        """The statistic when each user, with all their rows, counts a Poisson(1) number of times."""
+
+        def sums(rng: np.random.Generator, size: int) -> np.ndarray:
+            draws = rng.integers(2**16, size=(size, self._users), dtype=np.uint16)
+            return self._sums(self._own_labels(), _poisson_quantiles()[draws])
+
+        return self._in_batches("bootstrap", sums, statistic)
+
+    def _own_labels(self) -> np.ndarray:
+        return np.arange(self._users, dtype=np.int32)[None]
+
+    def _sums(self, labels: np.ndarray, times: np.ndarray) -> np.ndarray:
+        sums = np.zeros((max(len(labels), len(times)), *self._shape))
+        _add_up(*self._matrices, labels, times, sums)
+        return sums
+
+    def _in_batches(
+        self,
+        purpose: str,
+        sums: Callable[[np.random.Generator, int], np.ndarray],
+        statistic: Statistic,
+    ) -> np.ndarray:
+        entries = max(self._users, self._shape[0] * self._shape[1], 1)
+        step = int(np.clip(_BATCH_ENTRIES // entries, 1, _BATCH_REPLICATES))
+
+        def batch(start: int) -> np.ndarray:
+            rng = generator(self._seed, purpose, start)
+            # A replicate can leave a small group empty. Its statistic is NaN, and is left out.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return statistic(sums(rng, min(step, self._replicates - start)))
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            return np.concatenate(list(pool.map(batch, range(0, self._replicates, step))))
+
+
+@cache
+def _poisson_quantiles() -> np.ndarray:
+    """Looking a draw up here is twenty times faster than NumPy's own Poisson sampler."""
+    steps = stats.poisson.cdf(np.arange(12), 1)
+    return np.searchsorted(steps, (np.arange(2**16) + 0.5) / 2**16).astype(np.uint8)
+
+
+def _arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32),
+        matrix.data.astype(np.float64),
+    )
+
+
+@kernel
+def _add_up(
+    count_starts: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    member_starts: np.ndarray,
+    groups: np.ndarray,
+    memberships: np.ndarray,
+    labels: np.ndarray,
+    times: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """In each replicate, user u counts `times[u]` times, in the groups of user `labels[u]`."""
+    for replicate in range(len(sums)):
+        label_of, times_of = labels[replicate % len(labels)], times[replicate % len(times)]
+        out = sums[replicate]
+        for user in range(len(label_of)):
+            label = label_of[user]
+            for member in range(member_starts[label], member_starts[label + 1]):
+                weight, group = times_of[user] * memberships[member], groups[member]
+                for entry in range(count_starts[user], count_starts[user + 1]):
+                    out[group, columns[entry]] += weight * counts[entry]

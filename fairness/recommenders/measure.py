@@ -1,0 +1,71 @@
+"""Each slice's divergence as a measurement, with small and absent groups accounted for."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from fairness.config.recommenders import Criterion
+from fairness.groups import Groups, head_count, too_small
+from fairness.metrics import OUTSIDE_SUPPORT
+from fairness.recommenders.cube import LOG
+from fairness.tables import Row
+
+
+def slice_column(criterion: Criterion) -> str:
+    """The key column that names a slice: a group's is `group`, a class's or location's `topic`."""
+    return "group" if criterion.given == "group" else "topic"
+
+
+def divergence_rows(
+    slices: pd.DataFrame, criteria: Sequence[Criterion], groups: Groups, min_users: int
+) -> list[Row]:
+    """From `criteria.divergences`: a row for each value and one for its mass outside the target."""
+    records = slices.astype(object).where(slices.notna(), None).to_dict("records")
+    logs = {tuple(record[name] for name in LOG) for record in records}
+    rows = []
+    for criterion in criteria:
+        found = [record for record in records if record["metric"] == criterion.name]
+        for record in [*found, *_absent(criterion, found, logs, groups)]:
+            key = {name: record[name] for name in ("metric", *LOG, "attribute")}
+            key |= {slice_column(criterion): record["slice"], "users": head_count(record["users"])}
+            if withheld := _withheld(criterion, record, min_users):
+                rows.append(key | withheld)
+                continue
+            outside = {"metric": criterion.name + OUTSIDE_SUPPORT, "value": record["outside"]}
+            rows.append(key | {"value": record["value"], "method": "exact"})
+            rows.append(key | outside | {"method": "exact"})
+    return rows
+
+
+def _absent(
+    criterion: Criterion, found: list[Row], logs: set[tuple[object, ...]], groups: Groups
+) -> Iterator[Row]:
+    """A group that a recommender shows nothing must not vanish from the results."""
+    attributes: list[str | None] = (
+        [*groups.attributes] if criterion.user_axis == "group" else [None]
+    )
+    seen = {tuple(record[name] for name in (*LOG, "attribute", "slice")) for record in found}
+    with_slices = {key[:-1] for key in seen}
+    for log in logs:
+        for attribute in attributes:
+            key = {"metric": criterion.name, **dict(zip(LOG, log, strict=True))}
+            key |= {"attribute": attribute, "users": 0}
+            if attribute is not None and criterion.given == "group":
+                names = groups.names(attribute)
+                yield from (key | {"slice": n} for n in names if (*log, attribute, n) not in seen)
+            elif (*log, attribute) not in with_slices:
+                yield key | {"slice": None}
+
+
+def _withheld(criterion: Criterion, record: Row, min_users: int) -> Row | None:
+    where = " were shown a place with a class" if criterion.place_axis == "class" else ""
+    if (criterion.given or not record["users"]) and (
+        small := too_small(record["users"], min_users, where)
+    ):
+        return small
+    if record["value"] is None:
+        source = "history" if criterion.target == "history" else "target"
+        return {"value": None, "reason": f"the {source} has nothing for this slice"}
+    if criterion.given == "group" and criterion.target == "history":
+        return too_small(record["target_users"], min_users, " in the history")
+    return None
