@@ -20,6 +20,7 @@ setup(
         "numpy>=2",
         "pandas>=2.2,<3",  # PySpark does not fully support pandas 3.
         "pot>=0.9.7",
+        "psutil>=6",
         "pyarrow>=18",
         "pydantic>=2.11,<3",
         "pyspark>=4.3,<5",
@@ -40,7 +41,7 @@ setup(
             "pytest",
             "ruff~=0.17.8",
         ],
-        "bench": ["duckdb", "fairlearn", "psutil", "trackintel"],
+        "bench": ["duckdb", "fairlearn", "trackintel"],
     },
     entry_points={"console_scripts": ["placefair = jobs.cli:main"]},
 )

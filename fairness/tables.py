@@ -1,4 +1,4 @@
-"""The schema and key of each table that a run stores for sharing."""
+"""The schema and key of each table that a run stores."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -72,6 +72,13 @@ MEASUREMENTS = Table(
     },
 )
 KEY = list(MEASUREMENTS.key)
+
+# Every night's measurements. Rows are comparable where their `definition` is the same.
+HISTORY = Table(
+    "history",
+    key={"date": pa.date32(), **MEASUREMENTS.key},
+    values={**MEASUREMENTS.values, "definition": _TEXT, "run_id": _TEXT},
+)
 
 # What each outcome adds to a divergence. Outcomes that stand for too few people are pooled in
 # one row with an empty outcome, so a slice's rows still add up to its value.
@@ -151,3 +158,17 @@ TREND = Table(
 DETAILS = {
     table.name: table for table in (SHARES, PLACES, FUNNEL, TUNING, RERANK_CURVE, DRIFT, TREND)
 }
+
+# For an ad server: each user's chance of the targeted ad. It names users, so it is stored apart.
+POLICIES = Table(
+    "policies",
+    key={
+        "topic": _TEXT,
+        "digits": _NUMBER,
+        "k": _NUMBER,
+        "epsilon": _NUMBER,
+        "distance": _TEXT,
+        "user": _TEXT,
+    },
+    values={"targeting": _NUMBER},
+)

@@ -5,7 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from fairness.metrics import OUTSIDE_SUPPORT
+
 FORMAT_VERSION = 1
+OTHER_METRICS = "*"
 
 
 class RowCounts(BaseModel):
@@ -31,6 +34,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     run_id: str
     date: dt.date
+    finished: dt.datetime = Field(default_factory=lambda: dt.datetime.now(dt.UTC))
     seed: int
     config: dict[str, Any]
     versions: dict[str, str]
@@ -38,3 +42,8 @@ class Manifest(BaseModel):
     rows: dict[str, RowCounts]
     comparison: Comparison = Comparison()
     warnings: list[str] = Field(default_factory=list)
+
+    def definition_of(self, metric: str) -> str:
+        """Two values of a metric can be compared only if this is the same for both."""
+        own = self.definitions.get(metric.removesuffix(OUTSIDE_SUPPORT))
+        return own or self.definitions[OTHER_METRICS]

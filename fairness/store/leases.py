@@ -1,0 +1,71 @@
+"""Which runs are alive, so that tidying up never removes what another run is using."""
+
+import contextlib
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+
+import psutil
+from pydantic import BaseModel
+
+from fairness.store.folder import Folder
+
+_LEASES = "private/leases"
+_RENEW_SECONDS = 300
+_EXPIRE_SECONDS = 3600
+
+
+class _Lease(BaseModel):
+    host: str
+    process: int
+    renewed: float
+
+    def is_alive(self) -> bool:
+        has_ended = self.host == socket.gethostname() and not psutil.pid_exists(self.process)
+        return not has_ended and time.time() - self.renewed < _EXPIRE_SECONDS
+
+
+@contextlib.contextmanager
+def lease(folder: Folder, run_id: str) -> Iterator[None]:
+    """Held from before a run's first write until after its last."""
+    ended = threading.Event()
+
+    def renew() -> None:
+        held = _Lease(host=socket.gethostname(), process=os.getpid(), renewed=time.time())
+        folder.write(f"{_LEASES}/{run_id}", held.model_dump_json().encode())
+
+    def keep_renewing() -> None:
+        while not ended.wait(_RENEW_SECONDS) and holds_lease(folder, run_id):
+            with contextlib.suppress(OSError):  # The lease outlasts several missed renewals.
+                renew()
+
+    renew()
+    thread = threading.Thread(target=keep_renewing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+        folder.delete(f"{_LEASES}/{run_id}")
+
+
+def holds_lease(folder: Folder, run_id: str) -> bool:
+    """False once another run has taken this one for dead, and so may have removed its files."""
+    return folder.exists(f"{_LEASES}/{run_id}")
+
+
+def live_runs(folder: Folder) -> set[str]:
+    """Also revokes the leases of the dead."""
+    alive = set()
+    for name in folder.names(_LEASES):
+        if name.startswith("."):
+            continue
+        with contextlib.suppress(FileNotFoundError):
+            if _Lease.model_validate_json(folder.read(f"{_LEASES}/{name}")).is_alive():
+                alive.add(name)
+            else:
+                folder.delete(f"{_LEASES}/{name}")
+    return alive

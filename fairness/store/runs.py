@@ -1,0 +1,57 @@
+"""One run's shareable folder: how it is written and read."""
+
+import json
+
+import pandas as pd
+
+from fairness.errors import InputError
+from fairness.redact import redact
+from fairness.store.folder import Folder
+from fairness.store.manifest import FORMAT_VERSION, Manifest
+from fairness.store.results import Results
+from fairness.tables import DETAILS, MEASUREMENTS
+
+MANIFEST = "manifest.json"
+REPORT = "report.html"
+
+_FORMULA = r"^(?=[=+\-@\t\r])"
+
+
+def write_run(folder: Folder, path: str, results: Results, report: str) -> None:
+    """Until the manifest is there, nobody takes the folder for a run."""
+    for name, table in DETAILS.items():
+        folder.write_table(f"{path}/tables/{name}.parquet", table.to_arrow(results.details[name]))
+    folder.write(f"{path}/{REPORT}", report.encode())
+    folder.write_table(f"{path}/measurements.parquet", MEASUREMENTS.to_arrow(results.measurements))
+    folder.write(f"{path}/measurements.csv", as_csv(results.measurements).encode())
+    folder.write(f"{path}/{MANIFEST}", results.manifest.model_dump_json(indent=2).encode())
+
+
+def as_csv(measurements: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = measurements.select_dtypes("object").astype("string")
+    safe = {name: text[name].str.replace(_FORMULA, "'", regex=True) for name in text}
+    return str(measurements.assign(**safe).to_csv(index=False, float_format="%.12g"))
+
+
+def read_manifest(folder: Folder, path: str) -> Manifest:
+    stored = json.loads(folder.read(f"{path}/{MANIFEST}"))
+    if stored["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{redact(folder.location(path))} has format {stored['format_version']}, and this "
+            f"placefair reads up to {FORMAT_VERSION}. Upgrade placefair."
+        )
+    return Manifest.model_validate(stored)
+
+
+def read_measurements(folder: Folder, path: str) -> pd.DataFrame:
+    return MEASUREMENTS.conform(folder.read_table(f"{path}/measurements.parquet"))
+
+
+def read_run(folder: Folder, path: str) -> Results:
+    manifest = read_manifest(folder, path)
+    details = {
+        name: table.conform(folder.read_table(f"{path}/tables/{name}.parquet"))
+        for name, table in DETAILS.items()
+    }
+    return Results(manifest, read_measurements(folder, path), details)
