@@ -1,0 +1,35 @@
+"""The distances between users that a run measures with: one per granularity and kind."""
+
+import math
+from dataclasses import dataclass
+
+from scipy import sparse
+
+from fairness.ads.distance import mix_scales, visit_shares
+from fairness.config.ads import Ads
+from fairness.mobility.profiles import Visits
+from fairness.tables import Row
+
+
+@dataclass(frozen=True)
+class Scale:
+    digits: float
+    multiscale: bool
+
+    @property
+    def key(self) -> Row:
+        return {"digits": self.digits, "distance": "multiscale" if self.multiscale else None}
+
+    @property
+    def levels(self) -> list[float]:
+        """The multiscale distance averages over this granularity and every coarser whole one."""
+        return [*range(math.ceil(self.digits) if self.multiscale else 0), self.digits]
+
+    def profiles(self, visits: Visits) -> sparse.csr_array:
+        shares = [visit_shares(visits.counts[level]) for level in self.levels]
+        return mix_scales(shares) if self.multiscale else shares[0]
+
+
+def scales_of(ads: Ads) -> list[Scale]:
+    kinds = (False, True) if ads.multiscale else (False,)
+    return [Scale(digits, kind) for digits in sorted(set(ads.digits)) for kind in kinds]

@@ -1,0 +1,51 @@
+"""Who has shown interest in each topic: by a tag on a photo, or a visit to a class of venue."""
+
+import datetime as dt
+from functools import reduce
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.config.ads import InterestModels
+from fairness.config.audit import Capacity
+from fairness.driver import collect
+from fairness.ingest.names import fold, fold_text
+
+
+def interested_users(
+    settings: InterestModels,
+    photos: DataFrame | None,
+    checkins: DataFrame,
+    venue_classes: DataFrame | None,
+    after: dt.date | None,
+) -> DataFrame:
+    """(user, topic), with topics spelled as in the config. `after` leaves earlier days out."""
+    signs = []
+    if settings.tags and photos is not None:
+        tags = {fold_text(tag).removeprefix("#"): tag for tag in settings.tags}
+        signs.append(_named(photos.select("user", "day", F.explode("tags").alias("key")), tags))
+    if settings.classes and venue_classes is not None:
+        venues = _named(
+            venue_classes.select("venue", fold(F.col("class")).alias("key")),
+            {fold_text(name): name for name in settings.classes},
+        )
+        visits = checkins.where(F.col("count") > 0).join(venues, "venue", how="inner")
+        signs.append(visits.select("user", "day", "topic"))
+    shown = reduce(DataFrame.unionByName, signs)
+    return (
+        (shown.where(F.col("day") > after) if after else shown).select("user", "topic").distinct()
+    )
+
+
+def _named(rows: DataFrame, topics: dict[str, str]) -> DataFrame:
+    names = F.create_map(*(F.lit(text) for pair in topics.items() for text in pair))
+    named = rows.withColumn("topic", F.try_element_at(names, F.col("key")))
+    return named.dropna(subset="topic").drop("key")
+
+
+def split_day(checkins: DataFrame, share: float, capacity: Capacity) -> dt.date:
+    """The first day by whose end `share` of all check-ins have happened."""
+    by_day = collect(checkins.groupBy("day").agg(F.sum("count").alias("count")), "days", capacity)
+    so_far = by_day.set_index("day")["count"].sort_index().cumsum()
+    day: dt.date = (so_far >= share * so_far.iloc[-1]).idxmax()
+    return day

@@ -1,0 +1,59 @@
+"""Each user's visits by decimal cell, at several granularities, from one pass over the check-ins."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from scipy import sparse
+
+from fairness.config.audit import Capacity
+from fairness.driver import collect_arrow
+from fairness.errors import CapacityError
+from fairness.mobility.cells import decimal_cell
+
+
+@dataclass(frozen=True)
+class Visits:
+    """For each number of digits, counts of users x cells. Users are sorted by id."""
+
+    users: pd.Index
+    counts: dict[float, sparse.csr_array]
+
+
+def visit_counts(checkins: DataFrame, digits: list[float]) -> DataFrame:
+    """(user, cell_0, cell_1, ..., visits), with a column for each entry of `digits`.
+
+    Grouping by all granularities at once takes one shuffle, and gives hardly more rows than the
+    finest alone. Each granularity is then a sum over those rows.
+    """
+    lat, lon = F.col("lat"), F.col("lon")
+    cells = {f"cell_{index}": decimal_cell(lat, lon, places) for index, places in enumerate(digits)}
+    return (
+        checkins.where(lat.isNotNull())
+        .withColumns(cells)
+        .groupBy("user", *cells)
+        .agg(F.sum("count").alias("visits"))
+        .where(F.col("visits") > 0)
+    )
+
+
+def collect_visits(checkins: DataFrame, digits: Iterable[float], capacity: Capacity) -> Visits:
+    levels = sorted(set(digits))
+    table = collect_arrow(visit_counts(checkins, levels), "visit profiles", capacity)
+    users = pc.unique(table["user"]).sort()
+    if len(users) > capacity.max_users:
+        raise CapacityError("users with a check-in", "max_users", capacity.max_users)
+    rows = pc.index_in(table["user"], users).to_numpy()
+    visits = table["visits"].to_numpy().astype(np.float64)
+    counts = {}
+    for index, places in enumerate(levels):
+        columns, cells = pd.factorize(table[f"cell_{index}"].to_numpy(), sort=True)
+        if len(cells) > capacity.max_cells:
+            raise CapacityError(f"cells at {places:g} digits", "max_cells", capacity.max_cells)
+        at = rows, columns.astype(np.int32)
+        counts[places] = sparse.csr_array((visits, at), shape=(len(users), len(cells)))
+    return Visits(pd.Index(users.to_pandas()), counts)
