@@ -49,7 +49,7 @@ def list_files(spark: SparkSession, name: str, spec: Input) -> list[SourceFile]:
     """The files of a file, folder or glob, without hidden ones such as `_SUCCESS`."""
     path = str(spec.path)
     try:
-        found = list(_hadoop_files(spark, path) if is_uri(path) else _local_files(path))
+        found = list(_hadoop_files(spark, path) if is_uri(path) else local_files(path))
     except (OSError, Py4JJavaError, PySparkException) as error:
         raise InputError(redact(f"{name}: cannot list {path}: {cause_of(error)}")) from None
     if not found:
@@ -86,7 +86,7 @@ def cause_of(error: Exception) -> str:
     return redact((causes[-1] if causes else str(error).partition("\n")[0])[:400])
 
 
-def local_file(path: Path) -> SourceFile:
+def _local_file(path: Path) -> SourceFile:
     # Java's URI leaves these marks, and letters beyond ASCII, as they are.
     marks = "/@!'()*,;:$&+="
     encoded = (c if c > "\xa0" and not c.isspace() else quote(c, marks) for c in str(path))
@@ -101,14 +101,14 @@ def _is_visible(name: str) -> bool:
     return not hidden and not name.endswith("._COPYING_")
 
 
-def _local_files(pattern: str) -> Iterator[SourceFile]:
+def local_files(pattern: str) -> Iterator[SourceFile]:
     def walk(path: Path) -> Iterator[SourceFile]:
         if path.is_dir():
             for child in path.iterdir():
                 if _is_visible(child.name):
                     yield from walk(child)
         elif _is_visible(path.name):
-            yield local_file(path)
+            yield _local_file(path)
 
     # Whatever exists under its literal name is no pattern, even if it has brackets.
     whole = Path(pattern)

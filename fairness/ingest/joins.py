@@ -1,7 +1,7 @@
 """Whether the inputs are about the same users, venues and part of the world."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -66,9 +66,15 @@ def user_matches(tallies: Tallies) -> Iterator[Match]:
                 yield Match(name, other, in_each((name,)), in_each(side), in_each((name,), side))
 
 
-def judge_users(tallies: Tallies, sources: Mapping[str, Input]) -> Iterator[str]:
+def judge_users(
+    tallies: Tallies, sources: Mapping[str, Input], partial: Collection[str] = ()
+) -> Iterator[str]:
+    """`partial` names the inputs of which only a sample was counted."""
     for match in user_matches(tallies):
-        if match.rate < _NEXT_TO_NONE and match.name not in _MAY_HAVE_OTHER_USERS:
+        if match.name in partial:
+            continue
+        is_broken = match.shared == 0 if partial else match.rate < _NEXT_TO_NONE
+        if is_broken and match.name not in _MAY_HAVE_OTHER_USERS:
             raise InputError(f"{subject(match.name, sources[match.name])}: {match}. {_ID_ADVICE}")
         if match.rate < _FEW:
             yield f"Only {match}. {_ID_ADVICE}"

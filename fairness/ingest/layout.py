@@ -14,7 +14,6 @@ from fairness.errors import InputError
 from fairness.ingest.columns import plain
 
 SPACES = "spaces"
-SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
 # A tie goes to the first: rows with semicolons and decimal commas split evenly at either.
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
@@ -31,7 +30,7 @@ class Layout:
     rows: list[Cells]
 
 
-def find_layout(text: str, spec: Input, known: set[str]) -> Layout:
+def find_layout(text: str, spec: Input, known: set[str], size: int) -> Layout:
     """Tries each separator, and takes the one that finds most known headers over even rows."""
     escape = "\\" if re.search(r'\\"(?![",;|\s]|$)', text) else '"'
     options = []
@@ -40,7 +39,7 @@ def find_layout(text: str, spec: Input, known: set[str]) -> Layout:
             separator = " "
         elif separator not in (SPACES, spec.separator) and separator not in text:
             continue
-        if rows := list(islice(_split(text, separator, escape), SAMPLE_ROWS)):
+        if rows := list(islice(_split(text, separator, escape), size)):
             options.append(_arrange(rows, separator, escape, spec, known))
     if not options:
         return Layout(",", escape, (), (), [])

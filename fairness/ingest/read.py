@@ -18,8 +18,15 @@ from fairness.ingest.columns import kind_of, known_headers, map_columns, plain
 from fairness.ingest.convert import convert
 from fairness.ingest.files import SourceFile, cause_of, list_files, open_file, partitions_of, shown
 from fairness.ingest.forms import Evidence, Forms, apply_settled, examine, settle, with_order
-from fairness.ingest.layout import SAMPLE_ROWS, Cells, check_width
-from fairness.ingest.sample import Sample, blaming, is_packed, sample_file, sample_table
+from fairness.ingest.layout import Cells, check_width
+from fairness.ingest.sample import (
+    SAMPLE_ROWS,
+    Sample,
+    blaming,
+    is_packed,
+    sample_file,
+    sample_table,
+)
 from fairness.ingest.scan import Dialect, Shape, scan_files, scan_table
 from fairness.ingest.times import UNORDERED, orders_shown
 

@@ -15,9 +15,10 @@ import pyarrow.parquet as pq
 
 from fairness.config.inputs import Input
 from fairness.errors import CapacityError, InputError
-from fairness.ingest.layout import SAMPLE_ROWS, Layout, find_layout
+from fairness.ingest.layout import Layout, find_layout
 
-_SAMPLE_BYTES = 32_768
+SAMPLE_ROWS = 200
+_BYTES_A_ROW = 160
 _PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
 
@@ -59,22 +60,28 @@ def blaming(subject: str) -> Iterator[None]:
 
 
 def sample_file(
-    stream: BinaryIO, path: str, spec: Input, known: set[str], max_line_length: int
+    stream: BinaryIO,
+    path: str,
+    spec: Input,
+    known: set[str],
+    max_line_length: int,
+    size: int = SAMPLE_ROWS,
 ) -> Sample:
     if stream.read(4) == b"PAR1":
         file = pq.ParquetFile(stream, buffer_size=1 << 16, coerce_int96_timestamp_unit="us")
-        first = next(file.iter_batches(SAMPLE_ROWS, use_threads=False), None)
+        first = next(file.iter_batches(size, use_threads=False), None)
         table = pa.Table.from_batches([first]) if first else file.schema_arrow.empty_table()
         return sample_table(table, "parquet")
     stream.seek(0)
     unpack = _PACKED.get(path[path.rfind(".") :])
-    text = _first_lines(unpack(stream) if unpack else stream, spec.encoding, max_line_length)
+    unpacked = unpack(stream) if unpack else stream
+    text = _first_lines(unpacked, size * _BYTES_A_ROW, spec.encoding, max_line_length)
     marked, text = text.startswith("\ufeff"), text.removeprefix("\ufeff")
     if text.lstrip().startswith("{"):
         return _sample_json(text)
     if "".join(text[:100].split()).startswith("[{"):
         raise InputError("it is one JSON array. Write it as JSON Lines, one object on each line.")
-    layout = find_layout(text, spec, known)
+    layout = find_layout(text, spec, known, size)
     paths = tuple((header,) for header in layout.headers)
     return Sample("text", paths, layout.rows, layout, byte_order_mark=marked)
 
@@ -98,14 +105,14 @@ def sample_table(table: pa.Table, format: Literal["parquet", "table"]) -> Sample
     return Sample(format, paths, list(zip(*values, strict=True)), types=types)
 
 
-def _first_lines(stream: BinaryIO, encoding: str, max_line_length: int) -> str:
-    data = stream.read(_SAMPLE_BYTES)
+def _first_lines(stream: BinaryIO, size: int, encoding: str, max_line_length: int) -> str:
+    data = stream.read(size)
     if data.startswith(_ARCHIVES) or data[257:262] == b"ustar":
         raise InputError(
             "it is an archive or a workbook. Unpack it, or export it as CSV. "
             "A gzip file is read if its name ends in .gz."
         )
-    is_whole = len(data) < _SAMPLE_BYTES
+    is_whole = len(data) < size
     if not is_whole and data.count(b"\n") + data.count(b"\r") < 10:
         more = stream.read(4 * max_line_length)
         data, is_whole = data + more, len(more) < 4 * max_line_length
