@@ -1,0 +1,84 @@
+import pytest
+from pydantic import ValidationError
+from pyspark.sql import DataFrame
+
+from fairness.config.audit import Config
+from fairness.config.recommenders import Recommenders
+from fairness.config.study import Study
+from fairness.errors import ConfigError
+from fairness.recommenders.models.registry import import_recommender
+from fairness.recommenders.study import run_study
+from tests.models import planted
+
+PLUG_IN = "tests.models.planted:eastward"
+MODELS = [*Study().models, PLUG_IN]
+RUNNABLE = set(MODELS) - {"mce"}
+VISITS = planted.walks(planted.own_haunts)
+
+
+def study(spark, visits):
+    settings = Study(models=MODELS, steps=[2, 5], candidates="adjacent")
+    config = Config(recommenders=Recommenders(locations=planted.GRID, study=settings))
+    places = spark.createDataFrame(planted.PLACES)
+    return run_study(visits, places, None, config, DataFrame.localCheckpoint)
+
+
+@pytest.fixture(scope="module")
+def result(spark):
+    return study(spark, spark.createDataFrame(VISITS))
+
+
+@pytest.fixture(scope="module")
+def mrr(result):
+    return {row["recommender"]: row["value"] for row in result.measurements}
+
+
+def test_mf_finds_planted_tastes(mrr):
+    assert mrr["mf"] > max(mrr["random"], mrr["most_visited"]) + 0.15
+
+
+def test_without_classes_mce_has_a_reason_and_the_rest_a_chosen_fit(result, mrr):
+    rows = {row["recommender"]: row for row in result.measurements}
+    assert rows["mce"]["value"] is None
+    assert "classes" in rows["mce"]["reason"]
+    assert {rows[name]["users"] for name in RUNNABLE} == {90}
+    chosen = result.tuning[result.tuning.chosen].set_index("recommender").mrr.to_dict()
+    assert chosen == result.tuning.groupby("recommender").mrr.max().to_dict()
+    assert chosen == {name: mrr[name] for name in RUNNABLE}
+
+
+def test_each_trip_is_replayed_through_adjacent_cells(result):
+    replayed = result.replayed.toPandas().sort_values(["recommender", "trip", "step"])
+    assert replayed.recommender.value_counts().to_dict() == dict.fromkeys(RUNNABLE, 360 * 5)
+    cells = replayed.location.str.split(":", expand=True).astype(int)
+    assert cells.isin(range(planted.SIDE)).all(axis=None)
+    assert (cells.diff().abs().max(axis=1)[replayed.step > 1] == 1).all()
+
+
+def test_the_candidates_give_back_the_reported_mrr(result, mrr):
+    rows = result.candidates.where("recommender in ('mf', 'ce', 'random')").toPandas()
+    requests = rows.groupby(["recommender", "request"])
+    assert requests.ngroups == 3 * 360 * 3
+    assert (requests.relevant.sum() == 1).all()
+    reciprocal = 1 / requests.score.rank(ascending=False)[rows.relevant]
+    for name, value in reciprocal.groupby(rows.recommender).mean().items():
+        assert value == pytest.approx(mrr[name])
+
+
+def test_no_trips_is_a_reason_not_a_crash(spark):
+    empty = study(spark, spark.createDataFrame(VISITS).limit(0))
+    assert [row["recommender"] for row in empty.measurements] == MODELS
+    assert all(row["value"] is None and "no trips" in row["reason"] for row in empty.measurements)
+    assert empty.replayed.isEmpty()
+    assert empty.tuning.empty
+
+
+@pytest.mark.parametrize("path", ["no_such_module:model", "math:no_such_name", "math:pi"])
+def test_a_wrong_import_path_is_a_config_error(path):
+    with pytest.raises(ConfigError, match=path):
+        import_recommender(path)
+
+
+def test_a_misspelt_model_is_refused_with_the_choices():
+    with pytest.raises(ValidationError, match="neither one of mf, ae"):
+        Study(models=["markov"])

@@ -1,0 +1,154 @@
+"""What a device was doing at each fix: a spike, a stay, a ride or a walk.
+
+Every function takes many tracks laid end to end, and looks only at nearby fixes of the same
+track, so a result does not depend on which tracks share a batch.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+_EARTH_RADIUS_M = 6_371_008.8
+_NORMAL_MAD = 0.6745  # The MAD of a standard normal.
+_JITTER_SECONDS = 60  # Fixes further apart than this differ by movement more than by noise.
+
+
+@dataclass(frozen=True)
+class Rules:
+    """In metres and seconds."""
+
+    outlier_z: float
+    min_mad: float
+    gap: float
+    stay: float
+    stay_radius: float
+    pace_window: float
+    max_speed: float
+
+    @property
+    def reach(self) -> int:
+        """How far from a fix, in time, the fixes that decide its fate can lie."""
+        return int(self.gap + max(self.stay, self.pace_window)) + _JITTER_SECONDS
+
+
+def on_sphere(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Metres from the Earth's centre, shape (3, n): no seam at the 180th meridian or the poles."""
+    lat, lon = np.radians(lat), np.radians(lon)
+    ring = np.cos(lat)
+    return _EARTH_RADIUS_M * np.stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Fixes in time order. A new track starts with each `source` and after each gap."""
+
+    source: np.ndarray
+    second: np.ndarray
+    points: np.ndarray
+    gap: float
+
+    def __getitem__(self, rows: np.ndarray) -> "Tracks":
+        return Tracks(self.source[rows], self.second[rows], self.points[:, rows], self.gap)
+
+    @cached_property
+    def opens(self) -> np.ndarray:
+        return np.r_[True, (np.diff(self.source) != 0) | (np.diff(self.second) >= self.gap)]
+
+    @cached_property
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each fix, the rows of its track's first and last fix."""
+        firsts = np.flatnonzero(self.opens)
+        sizes = np.diff(firsts, append=len(self.opens))
+        return np.repeat(firsts, sizes), np.repeat(firsts + sizes - 1, sizes)
+
+    @cached_property
+    def elapsed(self) -> np.ndarray:
+        """Seconds since the track's previous fix; 0 at its first."""
+        return np.where(self.opens, 0, np.diff(self.second, prepend=0))
+
+    @cached_property
+    def clock(self) -> np.ndarray:
+        """Seconds on one rising axis for all tracks. Whole numbers, so sums are exact."""
+        return np.cumsum(self.elapsed + self.opens).astype(float)
+
+    def around(self, radius: int) -> np.ndarray:
+        """Rows of each fix's neighbours, shape (2 · radius + 1, n), mirrored at a track's ends."""
+        first, last = self.ends
+        rows = np.arange(len(first)) + np.arange(-radius, radius + 1)[:, None]
+        return np.clip(2 * np.clip(rows, first, last) - rows, first, last)
+
+    def clock_after(self, seconds: float) -> np.ndarray:
+        first, last = self.ends
+        return np.clip(self.clock + round(seconds), self.clock[first], self.clock[last])
+
+    def at(self, clock: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(clock, self.clock, axis) for axis in self.points])
+
+
+def find_spikes(tracks: Tracks, rules: Rules) -> np.ndarray:
+    """Fixes that lie far from the median position of the five fixes around them.
+
+    Far means a modified z-score (Iglewicz and Hoaglin, 1993) above `outlier_z` among that
+    source's offsets. On a straight path most offsets are 0, so the MAD has a floor. The offset
+    must also be out of reach at the local speed, or sparse fixes would lose every sharp turn.
+    """
+    offset = _length(tracks.points - _median(tracks.points[:, tracks.around(2)]))
+    excess = offset - _median_by(tracks.source, offset)
+    mad = np.maximum(_median_by(tracks.source, np.abs(excess)), rules.min_mad)
+    unusual = _NORMAL_MAD * excess / mad > rules.outlier_z
+
+    step = _length(np.diff(tracks.points, prepend=tracks.points[:, :1]))
+    speed = np.where(tracks.opens, 0, step / np.maximum(tracks.elapsed, 1))
+    nearby = tracks.around(4)[:, unusual]
+    top_speed = np.maximum(3 * _median(speed[nearby]), rules.max_speed)
+    spikes = unusual.copy()
+    spikes[unusual] = offset[unusual] > top_speed * tracks.elapsed[nearby[4:6]].max(axis=0)
+    return spikes
+
+
+def steadiest(tracks: Tracks) -> np.ndarray:
+    """For each fix, the row of the nearby fix that is closest to their median position.
+
+    Standing in for the fix, it keeps jitter on a cell's border from counting as visits.
+    """
+    own = np.arange(len(tracks.second))
+    rows = tracks.around(2)
+    close = np.abs(tracks.second[rows] - tracks.second) <= _JITTER_SECONDS
+    # A neighbour counts only with its opposite number, so that the median does not lag.
+    rows = np.where(close & close[::-1] & (rows != rows[::-1]), rows, own)
+    points = tracks.points[:, rows]
+    return rows[_length(points - _median(points)[:, None]).argmin(axis=0), own]
+
+
+def find_stays(tracks: Tracks, rules: Rules) -> np.ndarray:
+    """Fixes in any period of `stay` seconds that the device spent within `stay_radius`."""
+    until = tracks.clock_after(rules.stay)
+    settles = until - tracks.clock >= round(rules.stay)
+    for share in (0.25, 0.5, 0.75, 1):
+        later = tracks.at(tracks.clock_after(share * rules.stay))
+        settles &= _length(later - tracks.points) < rules.stay_radius
+    return tracks.clock <= np.maximum.accumulate(np.where(settles, until, -1))
+
+
+def pace(tracks: Tracks, rules: Rules) -> np.ndarray:
+    """Metres a second, in a straight line across a window, which noise barely lengthens."""
+    before, after = (tracks.clock_after(side * rules.pace_window / 2) for side in (-1, 1))
+    return _length(tracks.at(after) - tracks.at(before)) / np.maximum(after - before, 1)
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.square(vectors).sum(axis=0))
+
+
+def _median(windows: np.ndarray) -> np.ndarray:
+    """Over the last axis but one, which has an odd length."""
+    return np.sort(windows, axis=-2)[..., windows.shape[-2] // 2, :]
+
+
+def _median_by(source: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each row's median over its source. `source` is sorted."""
+    ordered = values[np.lexsort((values, source))]
+    _, firsts, sizes = np.unique(source, return_index=True, return_counts=True)
+    medians = (ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2
+    return np.repeat(medians, sizes)
