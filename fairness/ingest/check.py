@@ -43,7 +43,7 @@ def check_inputs(spark: SparkSession, config: Config) -> str:
             # With one partition, Spark stops reading at the limit.
             first = readings[name].rows.coalesce(1).limit(limits[name])
             rows[name] = first.withColumn("rows", F.lit(1).cast("long")).localCheckpoint()
-    rows = screened(rows, sources, config, DataFrame.localCheckpoint)
+    rows = screened(rows, sources, config, lambda frame: frame.localCheckpoint())
     tallies = tally(rows, config)
     partial = {
         name

@@ -18,6 +18,7 @@ from fairness.config.inputs import Input
 from fairness.config.section import is_uri
 from fairness.errors import InputError
 from fairness.redact import redact
+from fairness.store.folder import hadoop_path
 
 _GLOB_CHARACTER = re.compile(r"[*?\[\]{}\\]")
 _LOCAL = "file:"
@@ -76,7 +77,7 @@ def partitions_of(file: SourceFile, spec: Input) -> tuple[str, dict[str, str]]:
 def open_file(spark: SparkSession | None, file: SourceFile) -> BinaryIO:
     if spark is None or file.uri.startswith(_LOCAL):
         return Path(file.path.removeprefix(_LOCAL)).open("rb")
-    system, path = _hadoop_path(spark, file.path)
+    system, path = hadoop_path(spark, file.path)
     return io.BufferedReader(_HadoopStream(system.open(path), file.size), 1 << 16)
 
 
@@ -119,14 +120,8 @@ def local_files(pattern: str) -> Iterator[SourceFile]:
             yield from walk(match)
 
 
-def _hadoop_path(spark: SparkSession, uri: str) -> tuple[Any, Any]:
-    jvm: Any = spark._jvm
-    path = jvm.org.apache.hadoop.fs.Path(uri)
-    return path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf()), path
-
-
 def _hadoop_files(spark: SparkSession, pattern: str) -> Iterator[SourceFile]:
-    system, path = _hadoop_path(spark, pattern)
+    system, path = hadoop_path(spark, pattern)
     pending = list(system.globStatus(path) or ())
     while pending:
         status = pending.pop()

@@ -132,8 +132,7 @@ def _examine_file(
     base, partitions = partitions_of(file, spec)
     if sample.format == "json":
         # A record may leave out what it lacks, so the sample need not show every key.
-        mapped = {theirs for theirs in spec.columns.values() if isinstance(theirs, str)}
-        unseen = {theirs for ours, theirs in spec.columns.items() if ours in _SPARSE_KEYS} & mapped
+        unseen = {str(theirs) for ours, theirs in spec.columns.items() if ours in _SPARSE_KEYS}
         seen = set(map(plain, sample.headers))
         more = [tuple(key.split(".")) for key in sorted(unseen) if plain(key) not in seen]
         sample = replace(sample, paths=(*sample.paths, *more))
@@ -148,8 +147,8 @@ def _examine_file(
             is_whole = file.size <= _SPLIT_ABOVE_BYTES or is_packed(file.path)
             multiline = is_whole or any("\n" in cell for row in layout.rows for cell in row)
         multiline |= spec.encoding.startswith(("utf-16", "utf-32"))
-        top = bool(layout.above)
-        dialect = Dialect(layout.separator, layout.escape, multiline, top, sample.byte_order_mark)
+        top, marked = bool(layout.above), sample.byte_order_mark
+        dialect = Dialect(layout.separator, layout.escape, multiline, top, marked, sample.line_end)
         shape = replace(shape, dialect=dialect)
     return Part(shape, part.forms, [file], set(layout.above if layout else ())), found
 
@@ -190,7 +189,7 @@ def _examine(
     typed = sample.types and mapping.get("time", own) < own
     forms, found = examine(texts, sample.types[mapping["time"]] if typed else None, spec)
     paths = (*sample.paths, *((key,) for key in partitions))
-    types = tuple(map(str, sample.types))
+    types = (*map(str, sample.types), *sample.storage)
     shape = Shape(sample.format, paths, tuple(mapping.items()), types, partitions=len(partitions))
     return Part(shape, forms), found
 

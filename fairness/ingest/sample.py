@@ -4,10 +4,11 @@ import bz2
 import codecs
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, Literal
 
 import pyarrow as pa
@@ -31,8 +32,10 @@ class Sample:
     paths: tuple[Path, ...]
     rows: Sequence[Sequence[Any]]
     layout: Layout | None = None
-    types: tuple[pa.DataType, ...] = field(default=())  # Where the format has types.
+    types: tuple[pa.DataType, ...] = ()  # Where the format has types.
+    storage: tuple[str, ...] = ()  # Parquet's: an INT96 is an instant, though Arrow shows no zone.
     byte_order_mark: bool = False
+    line_end: str = "\n"
 
     @property
     def headers(self) -> list[str]:
@@ -71,19 +74,22 @@ def sample_file(
         file = pq.ParquetFile(stream, buffer_size=1 << 16, coerce_int96_timestamp_unit="us")
         first = next(file.iter_batches(size, use_threads=False), None)
         table = pa.Table.from_batches([first]) if first else file.schema_arrow.empty_table()
-        return sample_table(table, "parquet")
+        return replace(
+            sample_table(table, "parquet"), storage=tuple(c.physical_type for c in file.schema)
+        )
     stream.seek(0)
     unpack = _PACKED.get(path[path.rfind(".") :])
     unpacked = unpack(stream) if unpack else stream
     text = _first_lines(unpacked, size * _BYTES_A_ROW, spec.encoding, max_line_length)
     marked, text = text.startswith("\ufeff"), text.removeprefix("\ufeff")
-    if text.lstrip().startswith("{"):
-        return _sample_json(text)
     if "".join(text[:100].split()).startswith("[{"):
         raise InputError("it is one JSON array. Write it as JSON Lines, one object on each line.")
+    if re.match(r'\s*(?:.*\n)?\{\s*"', text):
+        return _sample_json(text)
     layout = find_layout(text, spec, known, size)
     paths = tuple((header,) for header in layout.headers)
-    return Sample("text", paths, layout.rows, layout, byte_order_mark=marked)
+    line_end = "\r" if text.count("\r") > 2 * text.count("\n") else "\n"
+    return Sample("text", paths, layout.rows, layout, byte_order_mark=marked, line_end=line_end)
 
 
 def sample_table(table: pa.Table, format: Literal["parquet", "table"]) -> Sample:

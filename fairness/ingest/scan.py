@@ -33,6 +33,7 @@ class Dialect:
     multiline: bool
     has_top: bool  # The first row is a title or the header.
     byte_order_mark: bool
+    line_end: str
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ def _scan_text(
         escape=dialect.escape,
         header=dialect.has_top,
         multiLine=dialect.multiline,
+        # Left to guess, it would take CRLF from the first line and read past every plain LF.
+        lineSep=dialect.line_end if dialect.multiline else None,
         ignoreLeadingWhiteSpace=True,
         ignoreTrailingWhiteSpace=True,
     ).withColumn("_source", source)
