@@ -39,8 +39,13 @@ def changes(results: Results) -> list[str]:
         reason = (comparison.reason or "there is no earlier night").rstrip(".")
         lines = [f"No comparison with an earlier night: {reason[:1].lower()}{reason[1:]}."]
     else:
-        lines = _since(words.day(comparison.date), drift(results))
-        lines += [f"{words.sentence(comparison.reason.rstrip('.'))}."] if comparison.reason else []
+        rows = drift(results)
+        lines = _since(words.day(comparison.date), rows)
+        breached = results.measurements.query("verdict == 'breach'")[SUBJECT].drop_duplicates()
+        if fresh := len(breached) - int(rows["now"].sum()):
+            lines.append(
+                f"{words.counted(fresh, 'breach', 'breaches')} had no like measurement then."
+            )
     if missed := comparison.missed_nights:
         dates = words.listed([words.day(date) for date in missed], 3)
         lines.append(f"{words.counted(len(missed), 'night')} had no run: {dates}.")

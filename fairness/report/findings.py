@@ -71,10 +71,10 @@ class Finding:
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
         excess = "Allowing for chance the ratio is" if self.is_ratio else "The excess is"
-        bound = f"; the {'floor' if self.is_ratio else 'limit'} is {limit}"
+        bound = f"the {'floor' if self.is_ratio else 'limit'} is {limit}"
         return (
-            f"Measured {value}, where chance alone gives {baseline}. "
-            f"{excess} {self.excess}{bound if self.row['limit'] is not None else ''}."
+            f"Measured {value}, where chance alone gives {baseline}. {excess} {self.excess}; "
+            f"{'no limit is set' if self.row['limit'] is None else bound}."
         )
 
     @property
@@ -168,14 +168,15 @@ def headline(results: Results) -> Headline:
     count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
     gaps = {
         "inconclusive": "inconclusive",
-        "too_small": "withheld because the group is too small",
+        "too_small": "withheld as too small",
         "missing": "not computed",
     }
     unsettled = [f"{count[status]:,} {text}" for status, text in gaps.items() if count[status]]
     total = words.counted(len(rows), "comparison")
     caveat = f" Of {total}: {', '.join(unsettled)}." if unsettled else ""
     if count["breach"]:
-        return Headline("breach", *_breaches(rows[rows["status"] == "breach"]))
+        text, detail = _breaches(rows[rows["status"] == "breach"])
+        return Headline("breach", text, detail + caveat)
     if rows.empty:
         return Headline("untested", "Nothing was compared", "The run has no comparison to judge.")
     if not results.manifest.config.get("limits"):

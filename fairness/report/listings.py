@@ -173,19 +173,20 @@ def moves(results: Results) -> Listing:
 
 
 def limits(results: Results) -> Listing:
-    def cells(key: str, limit: float) -> list[str]:
-        return [words.name(key, 200), words.number(limit)]
-
-    configured = results.manifest.config.get("limits") or {}
-    return listing(["Applies to", "#Limit"], (cells(*pair) for pair in configured.items()))
+    lines = []
+    for key, limit in (results.manifest.config.get("limits") or {}).items():
+        scope, scoped = (key, limit) if isinstance(limit, dict) else ("all", {key: limit})
+        lines += [
+            [words.metric_name(metric), words.name(scope), words.number(value)]
+            for metric, value in scoped.items()
+        ]
+    return listing(["Criterion", "Recommender or campaign", "#Limit"], lines)
 
 
 def not_computed(results: Results) -> Listing:
     """Every stated reason for a missing value or missing evidence, other than a small group."""
     rows = results.measurements
     rows = rows[rows["reason"].notna() & (rows["verdict"] != "too_small")]
-    small = results.measurements.query("verdict == 'too_small'")["reason"].unique()
-    rows = rows[~rows["reason"].isin(small)]
     rows = rows.assign(lacks=rows["value"].isna().map({True: "Value", False: "Evidence"}))
     tuning, curve = (
         results.details[name].dropna(subset="reason") for name in ("tuning", "rerank_curve")

@@ -68,9 +68,6 @@ def outcome_names(results: Results, shares: pd.DataFrame) -> list[str]:
         if axis.endswith(" × location"):
             first, _, location = outcome.rpartition(" × ")
             return f"{words.name(first)} × {part_name('location', location)}"
-        if axis.startswith("location × "):
-            location, _, second = outcome.partition(" × ")
-            return f"{part_name('location', location)} × {words.name(second)}"
         return part_name(axis, outcome)
 
     return list(map(whole_name, shares["axis"], shares["outcome"]))

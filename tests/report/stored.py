@@ -180,7 +180,7 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
     yesterday, missed = (DATE - dt.timedelta(days=ago) for ago in (1, 2))
     return stored(
         rows,
-        limits={"parity_kl": 0.1, "calibration_kl": 0.1, "delivered_impact_ratio": 0.8},
+        limits={"parity_kl": 0.1, campaign: {"delivered_impact_ratio": 0.8}},
         manifest={
             "comparison": Comparison(date=yesterday, missed_nights=[missed]),
             "warnings": ["Only 62% of the users in deliveries have a group."],

@@ -126,10 +126,16 @@ def test_changes_count_breaches_that_began_went_on_and_ended():
         parity(group, value, limit=0.1, previous=0.12, change=value - 0.12, previous_verdict=then)
         for group, (then, value) in nights.items()
     ]
-    assert changes(stored(drift=drift, manifest=YESTERDAY)) == [
+    assert changes(stored(drift, drift=drift, manifest=YESTERDAY)) == [
         "Since 8 March 2026: 1 new breach, 1 continuing breach, 1 breach no longer shown.",
         "New: Parity of places for a (country), recommender “live”, from 0.12 to 0.5.",
     ]
+
+
+def test_a_breach_with_nothing_to_compare_it_with_is_not_lost_from_the_changes():
+    old = parity("a", 0.1, limit=0.1, previous=0.1, change=0, previous_verdict="pass")
+    run = stored([old, parity("b", 0.9, limit=0.1)], drift=[old], manifest=YESTERDAY)
+    assert changes(run)[-1] == "1 breach had no like measurement then."
 
 
 def test_changes_say_why_there_is_no_comparison_and_name_missed_nights():
