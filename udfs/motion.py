@@ -4,14 +4,14 @@ Every function takes many tracks laid end to end, and looks only at nearby fixes
 track, so a result does not depend on which tracks share a batch.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 _EARTH_RADIUS_M = 6_371_008.8
 _NORMAL_MAD = 0.6745  # The MAD of a standard normal.
-_JITTER_SECONDS = 60  # Fixes further apart than this differ by movement more than by noise.
+_JITTER_SECONDS = 30  # Over longer times, fixes differ by movement more than by noise.
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class Rules:
     stay: float
     stay_radius: float
     pace_window: float
-    max_speed: float
+    ride_speed: float
 
     @property
     def reach(self) -> int:
         """How far from a fix, in time, the fixes that decide its fate can lie."""
-        return int(self.gap + max(self.stay, self.pace_window)) + _JITTER_SECONDS
+        return int(self.gap + max(self.stay, self.pace_window)) + 2 * _JITTER_SECONDS
 
 
 def on_sphere(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -101,24 +101,33 @@ def find_spikes(tracks: Tracks, rules: Rules) -> np.ndarray:
     step = _length(np.diff(tracks.points, prepend=tracks.points[:, :1]))
     speed = np.where(tracks.opens, 0, step / np.maximum(tracks.elapsed, 1))
     nearby = tracks.around(4)[:, unusual]
-    top_speed = np.maximum(3 * _median(speed[nearby]), rules.max_speed)
+    top_speed = np.maximum(3 * _median(speed[nearby]), rules.ride_speed)
     spikes = unusual.copy()
     spikes[unusual] = offset[unusual] > top_speed * tracks.elapsed[nearby[4:6]].max(axis=0)
     return spikes
 
 
-def steadiest(tracks: Tracks) -> np.ndarray:
-    """For each fix, the row of the nearby fix that is closest to their median position.
-
-    Standing in for the fix, it keeps jitter on a cell's border from counting as visits.
-    """
-    own = np.arange(len(tracks.second))
+def smooth(tracks: Tracks) -> Tracks:
+    """Each fix moves to the median position of the five around it, if they are close in time."""
     rows = tracks.around(2)
-    close = np.abs(tracks.second[rows] - tracks.second) <= _JITTER_SECONDS
+    close = np.abs(tracks.second[rows] - tracks.second) <= 2 * _JITTER_SECONDS
     # A neighbour counts only with its opposite number, so that the median does not lag.
-    rows = np.where(close & close[::-1] & (rows != rows[::-1]), rows, own)
-    points = tracks.points[:, rows]
-    return rows[_length(points - _median(points)[:, None]).argmin(axis=0), own]
+    rows = np.where(close & close[::-1] & (rows != rows[::-1]), rows, rows[2])
+    return replace(tracks, points=_median(tracks.points[:, rows]))
+
+
+def debounce(tracks: Tracks, cell: np.ndarray) -> np.ndarray:
+    """For each fix, the row whose cell it counts in: stepping out and straight back is jitter."""
+    firsts = np.flatnonzero(tracks.opens | (np.diff(cell, prepend=cell[0]) != 0))
+    before, this, after = firsts[:-2], firsts[1:-1], firsts[2:]
+    is_jitter = np.zeros(len(firsts), dtype=bool)
+    is_jitter[1:-1] = (
+        (cell[before] == cell[after])
+        & (tracks.second[after] - tracks.second[this] <= _JITTER_SECONDS)
+        & ~(tracks.opens[this] | tracks.opens[after])
+    )
+    skipped = np.repeat(is_jitter, np.diff(firsts, append=len(cell)))
+    return np.maximum.accumulate(np.where(skipped, 0, np.arange(len(cell))))
 
 
 def find_stays(tracks: Tracks, rules: Rules) -> np.ndarray:

@@ -88,11 +88,11 @@ def _stretches(fixes: pa.Table, rules: motion.Rules) -> pa.Table:
     if not in_day[rows].any():
         return pa.concat_tables(parts)
 
-    stand_in = rows[motion.steadiest(tracks[rows])]
-    steady = motion.Tracks(block[rows], second[rows], tracks.points[:, stand_in], rules.gap)
+    steady = motion.smooth(tracks[rows])
+    stand_in = rows[motion.debounce(steady, cell[rows])]
     speed = motion.pace(steady, rules)
     passed = np.select(
-        [motion.find_stays(steady, rules), speed > rules.max_speed, cell[stand_in] == OFF_GRID],
+        [motion.find_stays(steady, rules), speed > rules.ride_speed, cell[stand_in] == OFF_GRID],
         [Step.SPLIT_AT_GAPS, Step.WITHOUT_STAYS, Step.WITHOUT_RIDES],
         default=Step.CUT_AT_JUMPS,
     )

@@ -15,14 +15,15 @@ class Trips(Section):
     gap_minutes: UpToADay = 25
     stay_minutes: UpToADay = 5
     stay_radius_m: NonNegativeFloat = 50
-    pace_minutes: UpToADay = 2
+    pace_minutes: UpToADay = 1
+    ride_speed: PositiveFloat = 3
     min_speed: NonNegativeFloat = 0.5
-    max_speed: PositiveFloat = 2.5
+    max_speed: PositiveFloat = 2.3
     max_step_cells: PositiveInt = 1
     min_cells: PositiveInt = 5
 
     @model_validator(mode="after")
     def _speeds_make_a_band(self) -> Self:
-        if self.min_speed >= self.max_speed:
-            raise ValueError("min_speed must be less than max_speed")
+        if not self.min_speed < self.max_speed <= self.ride_speed:
+            raise ValueError("min_speed must be less than max_speed, and that at most ride_speed")
         return self

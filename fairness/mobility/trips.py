@@ -68,7 +68,7 @@ def rules_of(settings: Trips) -> Rules:
         stay=60 * settings.stay_minutes,
         stay_radius=settings.stay_radius_m,
         pace_window=60 * settings.pace_minutes,
-        max_speed=settings.max_speed,
+        ride_speed=settings.ride_speed,
     )
 
 
@@ -126,9 +126,10 @@ def _judge_trips(stretches: DataFrame, settings: Trips) -> DataFrame:
     # A rank counts distinct cells without holding a set of them for each row.
     ranked = stretches.withColumn("nth_cell", F.dense_rank().over(trip.orderBy("cell")))
     metres = F.sum(F.col("speed") * F.col("seconds")).over(trip)
+    seconds = F.sum("seconds").over(trip)
+    at_pace = metres.between(settings.min_speed * seconds, settings.max_speed * seconds)
     passed = (
-        F.when(F.col("trip").isNull(), F.col("passed"))
-        .when(metres < settings.min_speed * F.sum("seconds").over(trip), F.col("passed"))
+        F.when(F.col("trip").isNull() | ~at_pace, F.col("passed"))
         .when(F.max("nth_cell").over(trip) < settings.min_cells, _step(Step.AT_WALKING_PACE))
         .otherwise(_step(Step.LONG_ENOUGH))
     )

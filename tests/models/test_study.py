@@ -1,6 +1,5 @@
 import pytest
 from pydantic import ValidationError
-from pyspark.sql import DataFrame
 
 from fairness.config.audit import Config
 from fairness.config.recommenders import Recommenders
@@ -20,7 +19,7 @@ def study(spark, visits):
     settings = Study(models=MODELS, steps=[2, 5], candidates="adjacent")
     config = Config(recommenders=Recommenders(locations=planted.GRID, study=settings))
     places = spark.createDataFrame(planted.PLACES)
-    return run_study(visits, places, None, config, DataFrame.localCheckpoint)
+    return run_study(visits, places, None, config, lambda rows: rows.localCheckpoint())
 
 
 @pytest.fixture(scope="module")

@@ -53,7 +53,22 @@ def test_the_threshold_follows_the_devices_own_noise():
 def test_a_u_turn_between_sparse_fixes_is_neither_a_spike_nor_smoothed_away():
     fixes = path((0, 0, 0), (1200, 1680, 0), (2400, 0, 0), every=200)
     assert spikes(fixes) == []
-    assert list(motion.steadiest(tracks(fixes))) == list(range(len(fixes)))
+    assert np.array_equal(motion.smooth(tracks(fixes)).points, tracks(fixes).points)
+
+
+@pytest.mark.parametrize(
+    ("cells", "debounced"),
+    [
+        ("1121122", "1111122"),
+        ("1212123", "1111123"),
+        ("1234567", "1234567"),
+        ("1222211", "1222211"),
+    ],
+)
+def test_a_brief_step_out_of_a_cell_and_back_is_jitter(cells, debounced):
+    cell = np.array(list(cells), dtype=int)
+    rows = motion.debounce(tracks(path((0, 0, 0), (60, 0, 0))), cell)
+    assert "".join(map(str, cell[rows])) == debounced
 
 
 def test_a_stay_needs_the_whole_period_within_the_radius():

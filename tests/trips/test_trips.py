@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import ValidationError
-from pyspark.sql import DataFrame
 
 from fairness.config.audit import Capacity
 from fairness.config.study import Study
@@ -20,7 +19,7 @@ CASES = {
     "sparse": walk(every=80),
     "duplicates": pd.concat([moved(walk(), range(73), 300), walk(), walk()]),
     "spikes": moved(walk(), [0, 20, 40, 41], 3000),
-    "jitter": moved(ON_A_BORDER, range(3, 70, 6), 10),
+    "jitter": moved(ON_A_BORDER, range(7, 70, 8), 10),
     "midnight": walk(start=MIDNIGHT - 333),
     "zeros": walk(),
     "long gap": pd.concat([walk(), path((2220, 1055, 50), (2940, 1955, 50))]),
@@ -28,6 +27,7 @@ CASES = {
     "red light": path((0, 55, 50), (320, 455, 50), (410, 455, 50), (810, 955, 50)),
     "tram": path((0, 55, 50), (720, 955, 50), (1020, 3955, 50), (1740, 4855, 50)),
     "bike": path((0, 55, 50), (720, 3655, 50)),
+    "jog": path((0, 55, 50), (720, 2000, 50)),
     "crawl": path((0, 55, 50), (3000, 955, 50)),
     "signal lost": pd.concat([walk(), path((960, 1255, 50), (1680, 2155, 50))]),
     "to and fro": path((0, 55, 50), (240, 355, 50), (480, 55, 50), (720, 355, 50)),
@@ -50,7 +50,9 @@ def extracted(spark):
     groups += [("plain", "soft", "half", 0.5), ("bike", "soft", "half", 0.5)]
     groups = pd.DataFrame(groups, columns=["user", "attribute", "group", "weight"])
     fixes, memberships = spark.createDataFrame(all_fixes()), spark.createDataFrame(groups)
-    return extract_trips(fixes, GRID, Trips(), memberships, DataFrame.localCheckpoint, Capacity())
+    return extract_trips(
+        fixes, GRID, Trips(), memberships, lambda rows: rows.localCheckpoint(), Capacity()
+    )
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +76,7 @@ def test_one_walk_survives_whole(visits, case):
     assert trips_of(visits, case) == [TEN_CELLS]
 
 
-@pytest.mark.parametrize("case", ["bike", "crawl", "to and fro", "one fix"])
+@pytest.mark.parametrize("case", ["bike", "jog", "crawl", "to and fro", "one fix"])
 def test_no_trip_is_found(visits, case):
     assert trips_of(visits, case) == []
 
@@ -84,7 +86,7 @@ def test_no_trip_is_found(visits, case):
     [
         ("long gap", "split at gaps", [(100, 109), (110, 119)]),
         ("stay", "without stays", [(100, 108), (110, 118)]),
-        ("tram", "without rides", [(100, 108), (140, 148)]),
+        ("tram", "without rides", [(100, 109), (139, 148)]),
         ("signal lost", "cut at jumps", [(100, 109), (112, 121)]),
     ],
 )

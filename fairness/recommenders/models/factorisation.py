@@ -19,6 +19,9 @@ _GRIDS = {
 }
 _CONFIDENCE_PER_VISIT = 10.0
 _RATINGS_PER_BLOCK = 1_000_000
+# Spark's default of 10 builds a lineage that can overflow an executor's stack. A checkpoint would
+# cut it, but needs a folder that every executor can reach.
+_ITERATIONS = 5
 
 
 def matrix_factorisation(
@@ -35,6 +38,7 @@ def matrix_factorisation(
         rank = parameters["factors"]
         model = ALS(
             rank=rank,
+            maxIter=_ITERATIONS,
             regParam=parameters["weight_decay"],
             implicitPrefs=True,
             alpha=_CONFIDENCE_PER_VISIT,

@@ -22,7 +22,7 @@ _PAPER = {"learning_rate": [0.001, 0.01, 0.1, 0.5], "weight_decay": [0.0001, 0.0
 _PAPER_EPOCHS = [(50, 100, 200)]  # One training run passes through all of them.
 _GRIDS: dict[tuple[str, str], Parameters] = {
     ("ae", "small"): {**_SMALL, "hidden": [50], "epochs": [(10, 25, 50)]},
-    ("ce", "small"): {**_SMALL, "embedding": [100], "context": [2], "epochs": [(2, 4, 8)]},
+    ("ce", "small"): {**_SMALL, "embedding": [100], "context": [2], "epochs": [(4, 8, 16)]},
     ("mce", "small"): {**_SMALL, "context": [4], "epochs": [(5, 10, 20)]},
     ("ae", "paper"): {**_PAPER, "hidden": [10, 50, 100], "epochs": _PAPER_EPOCHS},
     ("ce", "paper"): {
