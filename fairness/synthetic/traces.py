@@ -1,4 +1,4 @@
-"""Raw device fixes: walks from hotels to sights, and the noise that cleaning has to remove."""
+"""Raw device fixes: walks between hotels and sights, and the noise that cleaning has to remove."""
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ _SIGHTS, _HOTELS = 60, 25
 _WALK_M = (1_500, 3_200)
 _TRAM_SPEED = 7.5
 _TRAM_RIDES = 0.2
+_HABIT = 0.7  # Retracing a route gives personal recommenders something to learn.
 
 
 def make_traces(
@@ -36,8 +37,10 @@ def make_traces(
         hotel = rng.integers(_HOTELS)
         appeal = reach[hotel] * taste[nationality].to_numpy()
         arrival = LAST_DAY - rng.integers(count, _DAYS + count)
-        for day, sight in enumerate(rng.choice(spots, count, p=appeal / appeal.sum()), start=1):
-            seconds, path = _outing(hotels[hotel], sight, rng)
+        favourite, *others = rng.choice(spots, count + 1, p=appeal / appeal.sum())
+        for day, other in enumerate(others, start=1):
+            sight = favourite if rng.random() < _HABIT else other
+            seconds, path = _outing(hotels[hotel], sight, day % 2 == 0, rng)
             start = arrival + day + np.timedelta64(rng.integers(8 * 3_600, 19 * 3_600), "s")
             users += [user] * len(seconds)
             times.append(start + seconds.astype("timedelta64[s]"))
@@ -46,12 +49,12 @@ def make_traces(
 
 
 def _outing(
-    hotel: np.ndarray, sight: np.ndarray, rng: np.random.Generator
+    hotel: np.ndarray, sight: np.ndarray, homeward: bool, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A walk along two streets, then a stay at the sight or, now and then, a tram straight back."""
-    corner = (hotel[0], sight[1]) if rng.random() < 0.7 else (sight[0], hotel[1])
+    """A walk along two streets, then a stay or, now and then, a tram straight back."""
+    start, end = (sight, hotel) if homeward else (hotel, sight)
     by_tram = rng.random() < _TRAM_RIDES
-    stops = np.array([hotel, corner, sight, hotel if by_tram else sight])
+    stops = np.array([start, (hotel[0], sight[1]), end, start if by_tram else end])
     metres = np.linalg.norm(np.diff(stops, axis=0), axis=1)
     last_leg = metres[2] / _TRAM_SPEED if by_tram else rng.uniform(6, 14) * 60
     arrivals = np.cumsum([0, *metres[:2] / rng.uniform(1.2, 1.6), last_leg])
