@@ -82,7 +82,7 @@ class _Lists:
         self.fixed_target = None
         if market.target is not None:
             weights = self.entries.merge(market.target, how="left").weight
-            self.fixed_target = self._within_slices(weights.fillna(0).to_numpy(float))
+            self.fixed_target = _shares(weights.fillna(0).to_numpy(float), self.slice)
 
     def fit(self, strength: float) -> np.ndarray:
         prices = np.zeros(len(self.entries))
@@ -94,7 +94,8 @@ class _Lists:
         for _ in range(_ROUNDS):
             shortfall = self._shortfall(self._shown(merit + prices @ self.to_entries))
             error = shortfall - reluctance * prices
-            step = np.minimum(step * np.where(error * last < 0, 0.5, 1.1), _LONGEST_STEP)
+            on_course = error * last > 0
+            step = np.minimum(step * np.where(on_course, 1.2, 0.5), _LONGEST_STEP)
             # The divisor keeps a low strength from overshooting, and the clip a rare outcome.
             prices += step * (error / (1 + step * reluctance)).clip(-1, 1)
             last = error
@@ -110,21 +111,24 @@ class _Lists:
     def _shortfall(self, shown: np.ndarray) -> np.ndarray:
         """log(target / probe), smoothed on both sides. Zero in a slice that lacks a target."""
         counts = self.to_entries @ shown
-        probe = self._within_slices(counts)
+        probe = _shares(counts, self.slice)
         if self.fixed_target is not None:
             target = self.fixed_target
         elif self.given in PLACE_AXES:
-            target = self._within_slices(np.bincount(self.who, counts)[self.who])
+            target = _shares(np.bincount(self.who, counts)[self.who], self.slice)
         else:
-            target = self._within_slices((self.to_places @ shown)[self.place])
+            target = _shares((self.to_places @ shown)[self.place], self.slice)
         wanted, got = target + self.alpha * probe, probe + self.alpha * target
         ratio = np.divide(wanted, got, out=np.full(len(got), self.alpha), where=got > 0)
         has_target = np.bincount(self.slice, target)[self.slice] > 0
-        return np.where(has_target, np.log(ratio), 0)
+        shortfall = np.where(has_target, np.log(ratio), 0)
+        # No order gives a group more exposure in all, so only differences within it count.
+        return shortfall - np.bincount(self.who, shortfall * _shares(counts, self.who))[self.who]
 
-    def _within_slices(self, weights: np.ndarray) -> np.ndarray:
-        totals = np.bincount(self.slice, weights)[self.slice]
-        return np.divide(weights, totals, out=np.zeros(len(weights)), where=totals > 0)
+
+def _shares(weights: np.ndarray, within: np.ndarray) -> np.ndarray:
+    totals = np.bincount(within, weights)[within]
+    return np.divide(weights, totals, out=np.zeros(len(weights)), where=totals > 0)
 
 
 def _numbered(rows: pd.DataFrame, key: list[str]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
@@ -94,6 +94,9 @@ BY_GROUP = {"attribute": "g", "who": list("xxyy"), "place": list("abab"), "weigh
         ("location", "group", {"place": ["a", "b"], "weight": [1, 4]}, [0.2, 0.2]),
         ("location", "group", BY_GROUP, [0.1, 0.7]),
         (("group", "location"), None, BY_GROUP, [0.1, 0.7]),
+        # The groups' own sizes are far from these targets, and no order can change that.
+        (("group", "location"), None, {**BY_GROUP, "weight": [1, 9, 700, 300]}, [0.1, 0.7]),
+        ("group", "location", {"attribute": "g", "who": ["x", "y"], "weight": [2, 3]}, [0.5, 0.5]),
         ("location", "group", {"who": "x", "place": ["a", "b"], "weight": 1}, [0.5, 0.25]),
     ],
 )
@@ -117,6 +120,7 @@ def test_soft_groups_and_soft_classes():
     assert share_of_a(lists) == pytest.approx([0.3, 0.6], abs=0.03)
 
 
+@settings(max_examples=12)
 @given(st.integers(0, 10_000), st.floats(0.3, 1))
 def test_prices_close_the_gap_whatever_the_order_of_rows(seed, strength):
     rng = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fairness.config.audit import Config
+from fairness.config.recommenders import Criterion
 from fairness.errors import ConfigError
 from fairness.recommenders import rerank as reranking
 from fairness.recommenders import rerank_sample
@@ -205,3 +206,11 @@ def test_an_unknown_attribute_is_refused(spark):
     memberships = spark.createDataFrame([("z", "gender", "female", 1.0)], MEMBERSHIPS)
     with pytest.raises(ConfigError, match=r"'sex'.*\['gender'\]"):
         run(spark, HAND_MADE, {"rerank": {"attribute": "sex"}}, memberships)
+
+
+def test_a_fixed_target_keeps_only_the_columns_that_it_varies_by(spark):
+    criterion = Criterion(name="even", of="location", given="group", target="uniform")
+    rows = [(None, "a", 1.0), (None, "a", 2.0), (None, "b", 1.0)]
+    tables = {"even": spark.createDataFrame(rows, "who string, place string, weight double")}
+    target = rerank_sample.collect_target(None, tables, criterion, Config())
+    assert sorted(target.to_numpy().tolist()) == [["a", 3], ["b", 1]]
