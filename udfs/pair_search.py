@@ -14,10 +14,12 @@ import numpy as np
 
 from udfs.jit import kernel
 
-_UNIT = 1 << 15  # A share of 1, leaving as much room again for rounding up.
+_UNIT = 1 << 14  # A share of 1. Sums hold a head start, an overlap and what rounding adds.
 _TILE = 8192  # Targets whose sums fit the first-level cache.
-_BLOCK = 64  # Targets that are ruled out together.
+_BLOCK = 128  # Targets that are ruled out together.
+_LINE = 32  # Sums in a cache line.
 _CROWDED = 32  # A cell that one target in this many visits is quicker as a dense column.
+_TIE = 1e-13  # Rounding must not make crowds of equal pairs look better than each other.
 
 
 class Rows(NamedTuple):
@@ -75,6 +77,20 @@ def _rounded_up(share: float) -> np.uint16:
 
 
 @kernel
+def _bar(overlap: float) -> int:
+    """The largest sum that proves the first target's overlap to be at most this."""
+    return int(np.floor((max(overlap, -2.0) + 1.0) * _UNIT))
+
+
+@kernel
+def _aligned_zeros(size: int) -> np.ndarray:
+    """Vectors that straddle cache lines take twice as long to load."""
+    spare = np.zeros(size + _LINE, np.uint16)
+    skip = -np.int64(spare.ctypes.data) // 2 % _LINE
+    return spare[skip : skip + size]
+
+
+@kernel
 def _index_tile(rows: Rows, targets: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each cell's visitors: a dense column if it is crowded, or else a list."""
     visitors = np.zeros(rows.width, np.int32)
@@ -91,8 +107,9 @@ def _index_tile(rows: Rows, targets: np.ndarray) -> tuple[np.ndarray, ...]:
         else:
             column_of[cell] = -1
         starts[cell + 1] = starts[cell] + visitors[cell]
-    columns = np.zeros((crowded, _TILE), np.uint16)
-    listed = np.empty((starts[-1], 2), np.uint16)
+    length = -(-len(targets) // _LINE) * _LINE
+    columns = _aligned_zeros(crowded * length).reshape(crowded, length)
+    positions, amounts = np.empty(starts[-1], np.uint16), np.empty(starts[-1], np.uint16)
     for position, user in enumerate(targets):
         for entry in range(rows.starts[user], rows.starts[user + 1]):
             cell, share = rows.cells[entry], _rounded_up(rows.shares[entry])
@@ -100,9 +117,9 @@ def _index_tile(rows: Rows, targets: np.ndarray) -> tuple[np.ndarray, ...]:
                 columns[column_of[cell], position] = share
             else:
                 slot = starts[cell + 1] - visitors[cell]
-                listed[slot, 0], listed[slot, 1] = position, share
+                positions[slot], amounts[slot] = position, share
                 visitors[cell] -= 1
-    return column_of, columns, starts, listed
+    return column_of, columns, starts, positions, amounts
 
 
 @kernel
@@ -117,10 +134,18 @@ def _search_tile(
     best_distance: np.ndarray,
     best_excess: np.ndarray,
 ) -> None:
-    """Improve each source's best pairs, in place, with the targets of one tile."""
-    column_of, columns, starts, listed = index
+    """Improve each source's best pairs, in place, with the targets of one tile.
+
+    It is one function with unsigned positions, since calls and checks for negative indices would
+    cost more than the loops that hold them.
+    """
+    column_of, columns, starts, positions, amounts = index
     row_starts, cells, shares, width = rows
-    overlap = np.zeros(_TILE, np.uint16)
+    # Lower targets get a head start, so that one bar on the sums serves the whole tile.
+    head_start = _aligned_zeros(_TILE)
+    for position, target_value in enumerate(target_values):
+        head_start[position] = _rounded_up(max(1.0 - (target_value - target_values[0]), 0.0))
+    sums = _aligned_zeros(_TILE)
     own_share = np.zeros(width)
     last = best_excess.shape[1] - 1
     for row, user in enumerate(sources):
@@ -128,38 +153,40 @@ def _search_tile(
         if value - best_excess[row, last] <= target_values[0]:
             continue
         reach = np.searchsorted(target_values, value - best_excess[row, last])
-        blocks = (reach + _BLOCK - 1) // _BLOCK
         first, end = row_starts[user], row_starts[user + 1]
-        for position in range(blocks * _BLOCK):
-            overlap[position] = 0
+        for position in range(reach):
+            sums[position] = head_start[position]
         for entry in range(first, end):
             cell, share = cells[entry], _rounded_up(shares[entry])
             own_share[cell] = shares[entry]
             column = column_of[cell]
             if column >= 0:
-                for position in range(blocks * _BLOCK):
-                    overlap[position] += min(share, columns[column, position])
-            for slot in range(np.uint32(starts[cell]), np.uint32(starts[cell + 1])):
-                overlap[listed[slot, 0]] += min(share, listed[slot, 1])
+                for position in range(reach):
+                    sums[position] += min(share, columns[column, position])
+            for slot in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+                sums[positions[slot]] += min(share, amounts[slot])
         if end - first >= _UNIT:  # The sums may have wrapped, so rule nobody out.
-            overlap[:] = _UNIT
+            sums[:] = 3 * _UNIT
 
-        needed = 1.0 - value + best_excess[row, last]
-        for block in range(blocks):
-            start = block * _BLOCK
-            bar = (needed + target_values[start]) * _UNIT
-            if _block_maximum(overlap, start) <= bar:
+        needed = 1.0 - value + best_excess[row, last] + _TIE
+        bar = _bar(needed + target_values[0])
+        for block in range(0, reach, _BLOCK):
+            start, stop = np.uint64(block), np.uint64(min(block + _BLOCK, reach))
+            largest = np.uint16(0)
+            for at in range(start, stop):
+                largest = max(largest, sums[at])
+            if largest <= bar:
                 continue
-            for position in range(start, min(start + _BLOCK, reach)):
-                if overlap[position] <= (needed + target_values[position]) * _UNIT:
+            for at in range(start, stop):
+                if sums[at] <= bar:
                     continue
-                target, shared = targets[position], 0.0
-                for entry in range(
-                    np.uint64(row_starts[target]), np.uint64(row_starts[target + 1])
-                ):
-                    shared += min(shares[entry], own_share[np.uint32(cells[entry])])
+                if sums[at] - head_start[at] <= (needed + target_values[at]) * _UNIT:
+                    continue
+                target, shared = targets[at], 0.0
+                for its in range(np.uint64(row_starts[target]), np.uint64(row_starts[target + 1])):
+                    shared += min(shares[its], own_share[np.uint32(cells[its])])
                 distance = max(1.0 - shared, 0.0)
-                excess = value - target_values[position] - distance
+                excess = value - target_values[at] - distance
                 if excess <= best_excess[row, last]:
                     continue
                 rank = last
@@ -171,14 +198,7 @@ def _search_tile(
                 best_target[row, rank] = target
                 best_distance[row, rank] = distance
                 best_excess[row, rank] = excess
-                needed = 1.0 - value + best_excess[row, last]
+                needed = 1.0 - value + best_excess[row, last] + _TIE
+                bar = _bar(needed + target_values[0])
         for entry in range(first, end):
             own_share[cells[entry]] = 0.0
-
-
-@kernel
-def _block_maximum(overlap: np.ndarray, start: int) -> np.uint16:
-    largest = np.uint16(0)
-    for offset in range(_BLOCK):
-        largest = max(largest, overlap[np.uint64(start + offset)])
-    return largest

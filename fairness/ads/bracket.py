@@ -8,7 +8,7 @@ below decide how soon the bounds meet, never whether they hold.
 import numpy as np
 from scipy import sparse
 
-from fairness.ads.pairs import PairFinder, select_pairs
+from fairness.ads.pairs import NO_PAIRS, PairFinder, select_pairs
 from udfs.pair_search import Pairs
 
 ARCS = 8  # Per user and search.
@@ -27,7 +27,7 @@ class Bracket:
         self._finder, self._surplus = finder, surplus
         self._givers, self._takers = surplus > 0, surplus < 0
         self.potentials = guess
-        self.arcs = Pairs(*np.empty((2, 0), np.int64), *np.empty((2, 0)))
+        self.arcs = NO_PAIRS
         self.low, self.high = 0.0, float(surplus[self._givers].sum())
         self._planned = False
         self._search(_FIRST_SLACK)

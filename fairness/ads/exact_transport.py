@@ -39,9 +39,7 @@ def optimal_flow(finder: PairFinder, surplus: np.ndarray) -> Flow:
         outward = finder.below(potentials, *sides, ARCS, _TOLERANCE)
         if len(outward.source) == 0:
             break
-        reached = np.zeros(len(surplus), bool)
-        reached[outward.source] = True
-        inward = finder.above(potentials, reached, sides[1], ARCS, _TOLERANCE)
+        inward = finder.above(potentials, finder.mask(outward.source), sides[1], ARCS, _TOLERANCE)
         known = len(arcs.source)
         arcs = finder.distinct(
             arcs, outward, inward, near_tight(start.arcs, potentials, _SLACK / 4)

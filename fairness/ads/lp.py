@@ -18,6 +18,7 @@ from scipy import sparse
 from fairness.ads.distance import checked_profiles, merge_identical
 from fairness.ads.pairs import PairFinder, Search
 from fairness.ads.relaxation import FEASIBILITY, Relaxation, UnsolvedError
+from udfs.pair_search import Pairs
 
 MAX_VIOLATION = 1e-7
 MAX_RELATIVE_GAP = 1e-7
@@ -26,6 +27,8 @@ _VIOLATED = 10 * FEASIBILITY  # Above HiGHS's tolerance, so that no row is added
 _ROUNDING = 1e-12
 _ROWS_PER_GAINER = 4
 _ROWS_PER_LOSER = 1
+_DROPPING_ROUNDS = 3  # After these, rows are only added, so the rounds cannot cycle.
+_ROUNDS = 1_000
 
 
 @dataclass(frozen=True)
@@ -166,33 +169,38 @@ class _Sweep:
         return _Solution(lp.solve(self._seconds), lp.dual_bound())
 
     def _generate_rows(self, k: float, epsilon: float) -> _Solution:
-        lp, finder, deadline = self._lp, self._finder, time.monotonic() + self._seconds
+        lp, deadline = self._lp, time.monotonic() + self._seconds
         lp.set_limits(k, epsilon)
-        everyone = np.ones(finder.users, bool)
-        suspect, before, rounds = everyone.copy(), np.zeros(finder.users), 0
-        while True:
-            rounds += 1
-            targeting = lp.solve(deadline - time.monotonic())
-            values, floor = targeting / k, _VIOLATED / k
-            gains = lp.net_gains()
-            # By the triangle inequality, rows from those who gain to those who lose are enough.
-            high, low = gains > 0, gains <= 0
-            rose, fell = targeting > before + FEASIBILITY, targeting < before - FEASIBILITY
-            pairs = finder.distinct(
-                finder.below(values, high & (suspect | rose), low, _ROWS_PER_GAINER, floor),
-                finder.above(values, high, low & (suspect | fell), _ROWS_PER_LOSER, floor),
-            )
+        everyone = np.ones(self._finder.users, bool)
+        suspect, before = everyone, np.zeros(self._finder.users)
+        for rounds in range(1, _ROUNDS + 1):
+            targeting, gains = lp.solve(deadline - time.monotonic()), lp.net_gains()
+            # A pair that held can break only if its gainer rose or its loser fell.
+            moved = np.where(gains > 0, targeting - before, before - targeting) > FEASIBILITY
+            pairs = self._violated(targeting / k, gains > 0, suspect | moved, _VIOLATED / k)
             if len(pairs.source) == 0:
-                if not self._has_parity and np.any(gains == 0):
+                if not self._has_parity:
                     targeting = self._lower_indifferent(targeting, k, gains == 0)
-                pairs = finder.below(targeting / k, everyone, everyone, 1, _ROUNDING / k)
+                pairs = self._finder.below(targeting / k, everyone, everyone, 1, _ROUNDING / k)
                 violation = k * float(pairs.excess.max(initial=0.0))
                 if violation <= _VIOLATED:
                     bound = lp.dual_bound()
                     return _Solution(targeting[self._row_of], bound, violation, rounds, lp.rows)
+            if rounds <= _DROPPING_ROUNDS:
+                lp.drop_slack_rows(targeting)
             lp.add(pairs)
-            before, suspect = targeting, ~everyone
-            suspect[pairs.source] = suspect[pairs.target] = True
+            before, suspect = targeting, self._finder.mask(pairs.source, pairs.target)
+        raise UnsolvedError(f"pairs were still violated after {_ROUNDS} rounds")
+
+    def _violated(
+        self, values: np.ndarray, gainer: np.ndarray, suspect: np.ndarray, floor: float
+    ) -> Pairs:
+        """Each suspect's worst pairs. As d is a metric, those of a gainer and a loser suffice."""
+        finder = self._finder
+        down = finder.below(values, gainer & suspect, ~gainer, _ROWS_PER_GAINER, floor)
+        not_cleared = (gainer & ~suspect) | finder.mask(down.source)
+        up = finder.above(values, not_cleared, ~gainer & suspect, _ROWS_PER_LOSER, floor)
+        return finder.distinct(down, up)
 
     def _lower_indifferent(self, targeting: np.ndarray, k: float, who: np.ndarray) -> np.ndarray:
         """Users who neither gain nor lose are targeted as little as the bound allows."""

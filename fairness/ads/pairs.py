@@ -14,6 +14,8 @@ from udfs.pair_search import Pairs, Query, Rows, search_part
 Search = Callable[[Rows, Query], Pairs]
 Result = TypeVar("Result")
 
+NO_PAIRS = Pairs(*np.empty((2, 0), np.int64), *np.empty((2, 0)))
+
 _USERS_PER_THREAD = 256  # Fewer are done before a thread has started.
 
 
@@ -57,6 +59,8 @@ class PairFinder:
     ) -> Pairs:
         """For each x in `high`, the `count` users y in `low` of largest excess above `floor`."""
         sources, targets = np.flatnonzero(high), np.flatnonzero(low)
+        if len(sources) == 0 or len(targets) == 0:
+            return NO_PAIRS
         targets = targets[np.argsort(values[targets], kind="stable")]
         query = Query(sources, values[sources], targets, values[targets], count, floor)
         pairs = self._search(self._rows, query)
@@ -68,6 +72,9 @@ class PairFinder:
         """For each y in `low`, the `count` users x in `high` of largest excess above `floor`."""
         pairs = self.below(-values, low, high, count, floor)
         return Pairs(pairs.target, pairs.source, pairs.distance, pairs.excess)
+
+    def mask(self, *users: np.ndarray) -> np.ndarray:
+        return np.bincount(np.concatenate(users), minlength=self.users) > 0
 
     def distinct(self, *found: Pairs) -> Pairs:
         """Each pair once, in order of x and then y."""

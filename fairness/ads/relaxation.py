@@ -8,6 +8,7 @@ from udfs.pair_search import Pairs
 
 FEASIBILITY = 1e-9
 
+_SLACK = 0.05
 _OPTIONS = {
     "output_flag": False,
     "solver": "simplex",
@@ -68,6 +69,13 @@ class Relaxation:
         self._high = np.concatenate([self._high, pairs.source])
         self._low = np.concatenate([self._low, pairs.target])
         self._distance = np.concatenate([self._distance, pairs.distance])
+
+    def drop_slack_rows(self, values: np.ndarray) -> None:
+        """Forget the rows that the last solution is far from breaking. Each row slows HiGHS."""
+        slack = self._distance - (values[self._high] - values[self._low]) / self._k > _SLACK
+        self._highs.deleteRows(int(slack.sum()), len(self._contrasts) + np.flatnonzero(slack))
+        self._high, self._low = self._high[~slack], self._low[~slack]
+        self._distance = self._distance[~slack]
 
     def solve(self, seconds: float) -> np.ndarray:
         if seconds <= 0:

@@ -1,0 +1,169 @@
+"""The LP and the EMD beside their all-pairs forms. Imports and compilation are not timed."""
+
+import os
+import resource
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.dense import all_pairs_gain, dense_emd, distances
+from benchmarks.harness import Clock, Row, measure, require_agreement
+from benchmarks.populations import new_york, synthetic_city
+from fairness.ads.emd import Emd, earth_movers_distance
+from fairness.ads.lp import solve_policies
+
+KS = (0.5, 1.0, 2.0)  # k = 0 and k = inf need no solver, so they would flatter us.
+PAPER_USERS, PAPER_LP_USERS, GEOTAGGED_USERS, LABELLED_USERS = 22_300, 902, 162_549, 92_935
+
+_DATA = os.environ.get("PLACEFAIR_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
+NEW_YORK = Path(_DATA) / "new-york-checkins"
+
+
+def _load_kernels() -> None:
+    town = synthetic_city(50)
+    solve_policies(town.profiles(2), town.scores, KS)
+
+
+def _our_sweep(clock: Clock, users: int, digits: int) -> list[float | None]:
+    _load_kernels()
+    city = synthetic_city(users)
+    profiles = city.profiles(digits)
+    with clock.running():
+        policies = solve_policies(profiles, city.scores, KS)
+    for policy in policies:
+        require_agreement(policy.failure is None, f"{policy.failure} at k = {policy.k}")
+    return [policy.expected_revenue for policy in policies]
+
+
+def _all_pairs_sweep(clock: Clock, users: int, digits: int) -> list[float]:
+    city = synthetic_city(users)
+    profiles = city.profiles(digits)
+    with clock.running():
+        apart = distances(profiles, profiles)
+        return [users + all_pairs_gain(apart, 2 * city.scores - 1, k) for k in KS]
+
+
+def lp_2000(scratch: Path) -> Iterator[Row]:
+    ours, theirs = measure(_our_sweep, 2_000, 2), measure(_all_pairs_sweep, 2_000, 2)
+    require_agreement(np.allclose(ours.answer, theirs.answer, rtol=1e-7), "revenue")
+    ratio = theirs.seconds / ours.seconds
+    yield Row(
+        work="LP sweep, 2,000 users, 2 digits",
+        beside="HiGHS with a row per pair",
+        ours=ours,
+        theirs=theirs,
+        target="100 times faster",
+        reached=f"{ratio:,.0f} times faster, same optimum",
+        met=ratio >= 100,
+    )
+
+
+def lp_22300(scratch: Path) -> Iterator[Row]:
+    for digits in (2, 3):
+        ours = measure(_our_sweep, PAPER_USERS, digits)
+        theirs = measure(_all_pairs_sweep, PAPER_LP_USERS, digits)
+        yield Row(
+            work=f"LP sweep, 22,300 users, {digits} digits",
+            beside="the all-pairs sweep at 902 users",
+            ours=ours,
+            theirs=theirs,
+            target="no slower",
+            reached=f"{ours.seconds / theirs.seconds:.2f} of the time, certified",
+            met=ours.seconds <= theirs.seconds,
+        )
+
+
+def lp_162549(scratch: Path) -> Iterator[Row]:
+    for digits in (2, 3):
+        large, small = (measure(_our_sweep, n, digits) for n in (GEOTAGGED_USERS, PAPER_USERS))
+        ratio = large.seconds / small.seconds
+        yield Row(
+            work=f"LP sweep, 162,549 users, {digits} digits",
+            beside="our own at 22,300",
+            ours=large,
+            theirs=small,
+            target="at most 20 times, under 3 GB",
+            reached=f"{ratio:.0f} times, certified",
+            met=ratio <= 20 and large.peak_mb < 3 * 1024,
+        )
+
+
+def _emd(clock: Clock, dense: bool, real: bool, digits: int) -> tuple[float | None, float]:
+    """The distance, and the bytes by which the peak exceeds the process with its input loaded."""
+    _load_kernels()
+    city = new_york(NEW_YORK, having="gender") if real else synthetic_city(PAPER_USERS)
+    problem = (city.profiles(digits), city.group * 1.0, ~city.group * 1.0)
+    loaded = psutil.Process().memory_info().rss
+    with clock.running():
+        value = dense_emd(*problem) if dense else earth_movers_distance(*problem).value
+    unit = 1 if sys.platform == "darwin" else 1024
+    return value, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit - loaded
+
+
+def _exact_rows(name: str, real: bool) -> Iterator[Row]:
+    for digits in (2, 3, 4):
+        ours, theirs = (measure(_emd, dense, real, digits) for dense in (False, True))
+        (value, memory), (dense_value, dense_memory) = ours.answer, theirs.answer
+        require_agreement(abs(value - dense_value) < 1e-8, f"{value} and {dense_value}")
+        ratio, share = theirs.seconds / ours.seconds, memory / dense_memory
+        yield Row(
+            work=f"Exact EMD, {name}, {digits} digits",
+            beside="dense POT, distances included",
+            ours=ours,
+            theirs=theirs,
+            target="10 times faster, a tenth of the memory",
+            reached=f"{ratio:.1f} times faster, {share:.1%} of the memory beyond imports and input",
+            met=ratio >= 10 and share <= 0.1,
+        )
+
+
+def emd_22300(scratch: Path) -> Iterator[Row]:
+    return _exact_rows("22,300 users", real=False)
+
+
+def emd_new_york(scratch: Path) -> Iterator[Row]:
+    if NEW_YORK.is_dir():
+        yield from _exact_rows("New York", real=True)
+    else:
+        print("Skipped New York: set PLACEFAIR_DATA to the public data sets.", file=sys.stderr)
+
+
+def _large_emd(clock: Clock, clusters: int | None, bounds: bool) -> Emd:
+    _load_kernels()
+    city = synthetic_city(LABELLED_USERS)
+    problem = (city.profiles(3), city.group, ~city.group)
+    with clock.running():
+        return earth_movers_distance(*problem, clusters=clusters, bounds=bounds)
+
+
+def emd_clustered(scratch: Path) -> Iterator[Row]:
+    estimate, bounded = (measure(_large_emd, 500, bounds) for bounds in (False, True))
+    exact = measure(_large_emd, None, False)
+    low, value, high = bounded.answer.low, exact.answer.value, bounded.answer.high
+    require_agreement(low <= value <= high, f"{value} is outside {low} to {high}")
+    ratio, error = exact.seconds / estimate.seconds, abs(estimate.answer.value - value)
+    yield Row(
+        work="Clustered EMD, 92,935 users, 3 digits",
+        beside="our exact EMD",
+        ours=estimate,
+        theirs=exact,
+        target="5 times faster, error at most 0.02",
+        reached=(
+            f"{ratio:.1f} times faster, error {error:.4f}; "
+            f"{bounded.seconds:.3g} s with bounds, which are {high - low:.4f} apart"
+        ),
+        met=ratio >= 5 and error <= 0.02,
+    )
+
+
+ROWS = {
+    "lp-2000": lp_2000,
+    "lp-22300": lp_22300,
+    "lp-162549": lp_162549,
+    "emd-22300": emd_22300,
+    "emd-new-york": emd_new_york,
+    "emd-clustered": emd_clustered,
+}

@@ -1,0 +1,101 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.dense import all_pairs_gain, distances
+from fairness.ads.distance import visit_shares
+from fairness.ads.lp import ParityLimit, solve_policies
+from fairness.ads.relaxation import Relaxation
+from tests.solvers.cases import contrast, populations, two_groups
+
+KS = [2, 0, 0.3, math.inf, 1, 7.5]
+QUARTER_APART = visit_shares(np.array([[4, 0], [3, 1]]))
+
+
+def assert_optimal(profiles, scores, parity):
+    apart, gains = distances(profiles, profiles), 3 * scores - 1.5
+    policies = solve_policies(profiles, scores, KS, generic=1.5, targeted=3, parity=parity)
+    limits = (parity.contrasts, parity.epsilon) if parity else ()
+    assert [(policy.k, policy.failure) for policy in policies] == [(k, None) for k in KS]
+    for policy in policies:
+        targeting, best = policy.targeting, all_pairs_gain(apart, gains, policy.k, *limits)
+        assert gains @ targeting == pytest.approx(best, abs=1e-6)
+        assert policy.expected_revenue == pytest.approx(1.5 * len(scores) + best, abs=1e-6)
+        assert policy.duality_gap < 1e-7
+        assert np.all((targeting >= 0) & (targeting <= 1))
+        if policy.k < math.inf:
+            violation = (targeting[:, None] - targeting - policy.k * apart).max()
+            assert violation - 1e-11 <= policy.max_violation < 1e-7
+        if parity:
+            assert np.abs(parity.contrasts @ targeting).max() <= parity.epsilon + 1e-8
+
+
+@settings(max_examples=60)
+@given(populations(), st.sampled_from([1, 6]), st.sampled_from([0.5, 1, 2]))
+def test_the_sparse_lp_equals_the_all_pairs_lp(population, decimals, skew):
+    profiles, rng = population
+    assert_optimal(profiles, (rng.random(profiles.shape[0]) ** skew).round(decimals), None)
+
+
+@settings(max_examples=60)
+@given(populations(), st.sampled_from([0, 0.01, 0.2]), st.integers(1, 3))
+def test_so_it_does_with_parity_for_several_attributes(population, epsilon, attributes):
+    profiles, rng = population
+    users = profiles.shape[0]
+    contrasts = np.array([contrast(*two_groups(rng, users)) for _ in range(attributes)])
+    scores = (0.6 * rng.random(users) + 0.4 * (contrasts[0] > 0)).round(1)
+    assert_optimal(profiles, scores, ParityLimit(contrasts, epsilon))
+
+
+def test_two_users_by_hand():
+    policies = solve_policies(QUARTER_APART, np.array([0.9, 0.3]), [0, 0.5, 2, math.inf])
+    assert [policy.targeting.tolist() for policy in policies] == [
+        [1, 1],
+        [1, 0.875],
+        [1, 0.5],
+        [1, 0],
+    ]
+    assert [policy.expected_revenue for policy in policies] == pytest.approx([2.4, 2.45, 2.6, 2.8])
+
+
+def test_only_an_infinite_k_parts_identical_users():
+    huge, infinite = solve_policies(visit_shares(np.ones((2, 3))), [0.6, 0.1], [1e12, math.inf])
+    assert (huge.targeting.tolist(), infinite.targeting.tolist()) == ([0, 0], [1, 0])
+
+
+def test_a_user_who_neither_gains_nor_loses_is_targeted_as_little_as_the_bound_allows():
+    (policy,) = solve_policies(QUARTER_APART, np.array([0.9, 0.5]), [1])
+    assert policy.targeting.tolist() == [1, 0.75]
+
+
+def test_running_out_of_time_gives_a_reason_and_no_number():
+    late, trivial = solve_policies(QUARTER_APART, np.array([0.9, 0.3]), [1, 0], seconds=0)
+    assert "Time limit" in late.failure
+    assert (late.targeting, late.expected_revenue, trivial.failure) == (None, None, None)
+
+
+def test_a_feasible_policy_short_of_the_optimum_is_not_certified(monkeypatch):
+    solve = Relaxation.solve
+    monkeypatch.setattr(Relaxation, "solve", lambda lp, seconds: 0.99 * solve(lp, seconds))
+    (policy,) = solve_policies(QUARTER_APART, np.array([0.9, 0.3]), [1])
+    assert "not certified" in policy.failure
+    assert policy.expected_revenue is None
+
+
+@pytest.mark.parametrize(
+    ("scores", "k", "parity", "message"),
+    [
+        ([0.5], 1, None, "one finite score"),
+        ([0.5, math.nan], 1, None, "one finite score"),
+        ([0.5, 0.5], -1, None, "0 or more"),
+        ([0.5, 0.5], math.nan, None, "0 or more"),
+        ([0.5, 0.5], 1, ParityLimit(np.array([[1.0, 0.0]]), 0.1), "sum to 0"),
+        ([0.5, 0.5], 1, ParityLimit(np.array([[1.0, -1.0]]), -0.1), "parity limit"),
+    ],
+)
+def test_bad_arguments_are_refused(scores, k, parity, message):
+    with pytest.raises(ValueError, match=message):
+        solve_policies(QUARTER_APART, scores, [k], parity=parity)
