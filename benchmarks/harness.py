@@ -58,7 +58,7 @@ def _resident_mb() -> float:
 
 
 def measure(work: Callable[..., Any], *arguments: Any) -> Side:
-    """Runs `work(clock, *arguments)`. Memory is sampled over its process and children, a JVM too."""
+    """Runs `work(clock, *arguments)`. Memory is sampled over its process and any JVM."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         future = pool.submit(_run, work, arguments)
         peak_mb = 0.0

@@ -1,7 +1,9 @@
 """The whole config, and the sections that apply to every audit."""
 
 import datetime as dt
+from collections.abc import Iterator
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -38,6 +40,16 @@ Limits = dict[
     ],
 ]
 """A metric's limit, or a table of limits for one recommender or campaign."""
+
+
+def each_limit(limits: Limits) -> Iterator[tuple[str | None, str, float]]:
+    """(recommender or campaign, metric, limit). General ones come first; the others override."""
+    for metric, limit in limits.items():
+        if not isinstance(limit, dict):
+            yield None, metric, limit
+    for scope, scoped in limits.items():
+        if isinstance(scoped, dict):
+            yield from ((scope, metric, limit) for metric, limit in scoped.items())
 
 
 class Evidence(Section):
@@ -87,6 +99,11 @@ class Config(Section):
     capacity: Capacity = Capacity()
     nights: Nights = Nights()
     webhook: Webhook | None = None
+
+    @property
+    def last_day(self) -> dt.date:
+        """`date`, or else the last day that is over."""
+        return self.date or dt.datetime.now(ZoneInfo(self.zone)).date() - dt.timedelta(days=1)
 
     @property
     def first_day(self) -> dt.date | None:

@@ -16,6 +16,13 @@ def is_uri(path: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", path) is not None
 
 
+def absolute(path: str | Path | None) -> str | None:
+    """For a path given as an argument, which unlike a config's is relative to where we run."""
+    if path is None or is_uri(str(path)):
+        return None if path is None else str(path)
+    return str(Path(path).expanduser().resolve())
+
+
 def _beside_config(path: str, info: ValidationInfo) -> str:
     if is_uri(path):
         return path

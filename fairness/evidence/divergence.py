@@ -26,7 +26,7 @@ class Replicates:
 
 @dataclass(frozen=True)
 class DivergenceTest:
-    """A log as `counts` (users x places), with `members` (users x groups), sliced by either side."""
+    """A log as `counts` (users x places) and `members` (users x groups), sliced by either."""
 
     counts: sparse.csr_array
     members: sparse.csr_array
@@ -54,7 +54,7 @@ class DivergenceTest:
         return self._against_follower(resampler, self._slices(target[None]))
 
     def against_history(self, history: sparse.csr_array) -> Replicates:
-        """The same, but a group's history rests on its few users too, so it is resampled with them."""
+        """The same, but a group's history rests on its few users, so it is resampled too."""
         both = sparse.hstack([self.counts, history], format="csr")
         return self._against_follower(Resampler(both, self.members, self.replicates, self.seed))
 
@@ -116,7 +116,7 @@ class DivergenceTest:
 
 
 def divergence(probe: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
-    """KL along the last of three axes, from unnormalised weights. NaN where either side is empty."""
+    """KL along the last of three axes, from unnormalised weights. NaN where a side is empty."""
     target = np.broadcast_to(target, probe.shape)
     return _divergence(np.ascontiguousarray(probe, dtype=np.float64), target, alpha)
 

@@ -77,7 +77,7 @@ class Family:
             row["reason"] = "no evidence: too few rows to resample"
             return
         row.update(weigh(value, null, resampled))
-        # Square roots make divergences and gaps about normal, so no test's long tail rules the rest.
+        # Square roots make divergences and gaps about normal, so no one long tail rules.
         roots = np.sqrt(np.round(np.maximum(np.append(value, null), 0), 10))
         spread = np.nanstd(roots)
         scores = (roots - np.nanmean(roots)) / spread if spread > _TIE else roots * np.nan

@@ -45,7 +45,7 @@ class Resampler:
         return self._in_batches("shuffle", sums, statistic)
 
     def bootstrapped(self, statistic: Statistic) -> np.ndarray:
-        """The statistic when each user, with all their rows, counts a Poisson(1) number of times."""
+        """The statistic when each user, with all their rows, counts Poisson(1) times."""
 
         def sums(rng: np.random.Generator, size: int) -> np.ndarray:
             draws = rng.integers(2**16, size=(size, self._users), dtype=np.uint16)

@@ -1,11 +1,11 @@
 """Judging, apart from measuring: limits turn stored evidence into verdicts."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from fairness.config.audit import Limits
+from fairness.config.audit import Limits, each_limit
 from fairness.evidence.inference import LEVEL
 from fairness.groups import TOO_SMALL
 from fairness.metrics import RATIOS
@@ -32,16 +32,6 @@ def judge(measurements: pd.DataFrame, limits: Limits) -> pd.DataFrame:
             )
     table["verdict"] = _verdicts(table)
     return MEASUREMENTS.conform([*table.to_dict("records"), *unmeasured])
-
-
-def each_limit(limits: Limits) -> Iterator[tuple[str | None, str, float]]:
-    """(recommender or campaign, metric, limit): the general ones first, since the others override."""
-    for metric, limit in limits.items():
-        if not isinstance(limit, dict):
-            yield None, metric, limit
-    for scope, scoped in limits.items():
-        if isinstance(scoped, dict):
-            yield from ((scope, metric, limit) for metric, limit in scoped.items())
 
 
 def _verdicts(table: pd.DataFrame) -> np.ndarray:

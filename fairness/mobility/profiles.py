@@ -1,4 +1,4 @@
-"""Each user's visits by decimal cell, at several granularities, from one pass over the check-ins."""
+"""Each user's visits by decimal cell, at several granularities, from one pass over check-ins."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -3,17 +3,31 @@
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from fairness.config.recommenders import Criterion
 from fairness.groups import Groups, head_count, too_small
 from fairness.metrics import OUTSIDE_SUPPORT
-from fairness.recommenders.cube import LOG
+from fairness.recommenders.cube import LOG, null_text
 from fairness.tables import Row
 
 
 def slice_column(criterion: Criterion) -> str:
     """The key column that names a slice: a group's is `group`, a class's or location's `topic`."""
     return "group" if criterion.given == "group" else "topic"
+
+
+def mean_over_users(slices: DataFrame) -> DataFrame:
+    """One row for a criterion whose slices are single users, over those who have a target."""
+    return (
+        slices.groupBy("metric", *LOG, "attribute")
+        .agg(
+            *(F.avg(name).alias(name) for name in ("value", "outside")),
+            F.count("value").alias("users"),
+        )
+        .withColumns({"slice": null_text(), "target_users": F.col("users")})
+    )
 
 
 def divergence_rows(

@@ -11,6 +11,7 @@ everything after that is tidying, which the next run completes if this one is ki
 
 import contextlib
 import datetime as dt
+import re
 import secrets
 from collections import defaultdict
 
@@ -35,14 +36,19 @@ def _date_of(run_id: str) -> dt.date | None:
     return None
 
 
+def private_beside(run_location: str) -> str:
+    """The private folder of the run that is stored at a full path or URI."""
+    return re.sub(r"/runs/([^/]+)$", r"/private/runs/\1", run_location)
+
+
 class Archive:
-    """`audit` names the subfolder of a job that runs one audit, so that it replaces only its own."""
+    """`audit` is the subfolder of a job that runs one audit, which replaces only its own."""
 
     def __init__(self, folder: Folder, audit: str | None = None) -> None:
         self.folder = folder
         prefix = f"{audit}/" if audit else ""
         self._runs, self._history = f"{prefix}runs", f"{prefix}history"
-        self._private = f"private/{prefix}runs"
+        self._private = f"{prefix}private/runs"
 
     def run_path(self, run_id: str) -> str:
         return f"{self._runs}/{run_id}"

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from fairness.config.audit import Config
+from fairness.config.coherence import HISTORY_INPUTS
 from fairness.store.archive import Archive
 from fairness.store.manifest import OTHER_METRICS, Comparison
 from fairness.tables import DRIFT, KEY, TREND
@@ -36,7 +37,7 @@ def definitions(config: Config) -> dict[str, str]:
         name: picked(spec, "columns", "rename", "zone")
         for name, spec in settings.get("inputs", {}).items()
     }
-    history = [name for name in ("checkins", "photos", "traces") if name in inputs]
+    history = [name for name in HISTORY_INPUTS if name in inputs]
     labels = {
         kind: {name: value for name, value in rule.items() if name != "path"}
         for kind, rule in settings.get("labels", {}).items()

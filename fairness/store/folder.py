@@ -96,7 +96,7 @@ class ArrowFolder(Folder):
         )
 
     def _at(self, path: str) -> str:
-        return f"{self._base}/{path}"
+        return f"{self._base}/{path.lstrip('/')}"
 
     def names(self, path: str) -> list[str]:
         inside = self._system.get_file_info(fs.FileSelector(self._at(path), allow_not_found=True))

@@ -4,7 +4,7 @@
     private/state/<input>/<batch>/         Parquet, with the source file on every row
 
 Batches never change, and a snapshot is written after those that it lists. They follow arrival and
-not the calendar, so years of sparse history are a few files. All of it can be rebuilt from the input.
+not the calendar, so years of sparse history are a few files. The input can rebuild all of it.
 """
 
 import datetime as dt

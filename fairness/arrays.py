@@ -1,0 +1,60 @@
+"""The LP and the EMD on arrays of visit counts, without Spark."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fairness.ads.distance import visit_shares
+from fairness.ads.emd import Transport
+from fairness.ads.lp import solve_policies
+
+
+@dataclass(frozen=True)
+class FairPolicy:
+    targeting: np.ndarray
+    """Each user's chance of the targeted ad."""
+    expected_revenue: float
+    max_violation: float
+    """The largest excess over the bound, over all pairs."""
+    duality_gap: float
+    """No policy within the bound earns more than this much more."""
+
+
+def fair_policy(
+    visits: ArrayLike | sparse.sparray,
+    scores: ArrayLike,
+    k: float = 1.0,
+    *,
+    generic_revenue: float = 1.0,
+    targeted_revenue: float = 2.0,
+) -> FairPolicy:
+    """The policy of most revenue in which any two users' chances differ by at most k · distance.
+
+    `visits` is users x cells, dense or sparse, and `scores` each user's chance of being
+    interested. Raises `RuntimeError` rather than return a policy that is not certified.
+    """
+    [policy] = solve_policies(
+        visit_shares(visits),
+        np.asarray(scores),
+        [k],
+        generic=generic_revenue,
+        targeted=targeted_revenue,
+    )
+    if policy.targeting is None or policy.expected_revenue is None:
+        raise RuntimeError(policy.failure)
+    certificate = policy.max_violation or 0.0, policy.duality_gap or 0.0
+    return FairPolicy(policy.targeting, policy.expected_revenue, *certificate)
+
+
+def earth_movers_distance(visits: ArrayLike | sparse.sparray, in_group: ArrayLike) -> float:
+    """The exact EMD between a group and all other users.
+
+    `visits` is users x cells, and `in_group` each user's membership: a boolean, or from 0 to 1.
+    """
+    inside = np.asarray(in_group, dtype=float)
+    result = Transport(visit_shares(visits)).distance(inside, 1 - inside)
+    if result.value is None:
+        raise RuntimeError(result.failure)
+    return result.value

@@ -1,0 +1,73 @@
+"""Mistakes that lie between sections: each is valid alone, but needs what another lacks."""
+
+import difflib
+from collections.abc import Iterator
+
+from fairness.config.audit import Config, Limits, each_limit
+from fairness.config.recommenders import Recommenders
+from fairness.metrics import COMPARISONS, DESCRIPTIONS, OUTSIDE_SUPPORT, RATIOS
+
+HISTORY_INPUTS = ("checkins", "photos", "traces")
+
+
+def incoherences(config: Config) -> Iterator[str]:
+    if config.recommenders is None and config.ads is None:
+        yield "nothing to audit; add [inputs.recommendations], [recommenders.study] or [ads]"
+    for setting, options in _needs(config):
+        if not set(options) & config.inputs.named().keys():
+            yield f"{setting}: needs {' or '.join(f'[inputs.{name}]' for name in options)}"
+
+    recommenders = config.recommenders or Recommenders()
+    if config.recommenders and not (recommenders.study or config.inputs.recommendations):
+        yield "recommenders: needs [inputs.recommendations] or [recommenders.study]"
+    for name in (criterion.name for criterion in recommenders.criteria):
+        if name in COMPARISONS | DESCRIPTIONS or name.endswith(OUTSIDE_SUPPORT):
+            yield f"recommenders.criteria: {name} is a built-in metric; choose another name"
+
+    if config.ads and (models := config.ads.interests):
+        topics = [*models.tags, *models.classes]
+        if not topics or len(set(topics)) < len(topics):
+            yield "ads.interests: list the topics under `tags` or `classes`, each once"
+    if config.ads and config.ads.parity and not (config.ads.interests or config.inputs.interests):
+        yield "ads.parity: needs [ads.interests] or [inputs.interests]"
+    if config.labels.reference and not (config.labels.names or config.labels.photos):
+        yield "labels.reference: needs [labels.names] or [labels.photos]"
+    yield from limit_mistakes(
+        config.limits, [criterion.name for criterion in recommenders.criteria]
+    )
+
+
+def limit_mistakes(limits: Limits, criteria: list[str]) -> Iterator[str]:
+    known = [*COMPARISONS, *criteria]
+    for scope, metric, limit in each_limit(limits):
+        path = ".".join(filter(None, ("limits", scope, metric)))
+        if metric not in known:
+            close = difflib.get_close_matches(metric, known, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
+            yield f"{path}: no such comparison; {hint}"
+        elif metric in RATIOS and limit > 1:
+            yield f"{path}: a ratio's limit is a floor between 0 and 1, such as 0.8"
+
+
+def _needs(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each setting that is on, with the inputs of which it needs one."""
+    recommenders, ads, labels = config.recommenders, config.ads, config.labels
+    if labels.names:
+        yield "labels.names", ("profiles",)
+    if labels.photos:
+        yield "labels.photos", ("photos",)
+    if recommenders and recommenders.study:
+        yield "recommenders.study", HISTORY_INPUTS
+    for criterion in recommenders.criteria if recommenders else ():
+        if "class" in criterion.axes:
+            yield f"the criterion {criterion.name}", ("venues",)
+        if criterion.target == "history":
+            yield f"the criterion {criterion.name}", HISTORY_INPUTS
+    if ads and not config.inputs.deliveries:
+        yield "ads", HISTORY_INPUTS
+    if ads and (ads.interests or config.inputs.interests) and config.inputs.deliveries:
+        yield "the sweep over interests", HISTORY_INPUTS
+    if ads and ads.interests and ads.interests.tags:
+        yield "ads.interests.tags", ("photos",)
+    if ads and ads.interests and ads.interests.classes:
+        yield "ads.interests.classes", ("venues",)

@@ -1,0 +1,1 @@
+"""Orders the stages of a run. Nothing else caches or writes."""

@@ -1,0 +1,182 @@
+"""One run from end to end: read, measure, judge, compare with earlier nights, store."""
+
+import contextlib
+import datetime as dt
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from fairness.config.audit import Config, each_limit
+from fairness.driver import Keep
+from fairness.errors import ConfigError
+from fairness.evidence.verdicts import judge
+from fairness.ingest.files import cause_of
+from fairness.ingest.load import Loaded, load_inputs
+from fairness.pipeline.inputs import load_with_state, retained_from
+from fairness.pipeline.people import gather_people, group_source
+from fairness.pipeline.recommenders import RecommenderAudit
+from fairness.pipeline.workspace import Outcome, keep_in_folder, keep_in_memory, progress
+from fairness.redact import redact
+from fairness.run import Run
+from fairness.session import audit_settings
+from fairness.store.archive import Archive, new_run_id
+from fairness.store.drift import compare_nights, definitions
+from fairness.store.folder import open_folder
+from fairness.store.leases import holds_lease, lease
+from fairness.store.manifest import Manifest, RowCounts
+from fairness.store.results import Results
+from fairness.store.runs import write_run
+from fairness.store.state import tidy_state
+from fairness.tables import DETAILS, MEASUREMENTS
+from fairness.versions import versions
+
+Audit = Literal["recommenders", "ads"]
+
+
+def run_night(
+    spark: SparkSession,
+    config: Config,
+    frames: Mapping[str, DataFrame] | None = None,
+    only: Audit | None = None,
+) -> Run:
+    """Runs the audits that `config` names, or `only` one, and stores the run under its output."""
+    config, date = _dated(config)
+    if only and getattr(config, only) is None:
+        raise ConfigError(f"The config has no [{only}] section, so this job has nothing to audit.")
+    archive, run_id = Archive(open_folder(config.output, spark), only), new_run_id(date)
+    folder = archive.folder
+    with audit_settings(spark), _writing(archive, run_id, config) as keep:
+        loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
+        outcome = _measure(loaded, config, keep, only)
+        results = _results(spark, _narrowed(config, only), run_id, loaded, outcome)
+
+        progress.info("Writing the run")
+        manifest = results.manifest
+        manifest.comparison, compared = compare_nights(
+            archive, date, results.measurements, manifest.definition_of, config.nights.compare_with
+        )
+        results.details.update(compared)
+        for name, table in outcome.private.items():
+            path = f"{archive.private_path(run_id)}/{name}"
+            if isinstance(table, pa.Table):
+                folder.write_table(f"{path}/part-00000.parquet", table)
+            else:
+                table.write.parquet(folder.spark_uri(path))
+        private = open_folder(folder.location(archive.private_path(run_id)), spark)
+        run = Run(results, folder.location(archive.run_path(run_id)), private)
+        report = run.report()
+        if not holds_lease(folder, run_id):
+            raise RuntimeError(
+                "Another run took this one for dead and removed its files; rerun it."
+            )
+        manifest.finished = dt.datetime.now(dt.UTC)
+        write_run(folder, archive.run_path(run_id), results, report)
+    return run
+
+
+def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataFrame]) -> Run:
+    config, date = _dated(config)
+    with audit_settings(spark):
+        loaded = load_inputs(spark, config, keep_in_memory, frames=frames)
+        outcome = _measure(loaded, config, keep_in_memory, None)
+    on_driver = {name: t for name, t in outcome.private.items() if isinstance(t, pa.Table)}
+    return Run(_results(spark, config, new_run_id(date), loaded, outcome), None, on_driver)
+
+
+def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
+    """Brings the stored counts up to date, so that the audits that follow read no event file."""
+    config, date = _dated(config)
+    archive, run_id = Archive(open_folder(config.output, spark)), new_run_id(date)
+    with audit_settings(spark), _writing(archive, run_id, config) as keep:
+        return load_with_state(spark, config, keep, {}, archive.folder, run_id).counts
+
+
+def _dated(config: Config) -> tuple[Config, dt.date]:
+    """Fixes the date, so that a run that passes midnight audits one day."""
+    date = config.last_day
+    return config.model_copy(update={"date": date}), date
+
+
+@contextlib.contextmanager
+def _writing(archive: Archive, run_id: str, config: Config) -> Iterator[Keep]:
+    """Clears up after dead runs before this one, and after this one however it ends."""
+    folder = archive.folder
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(lease(folder, run_id))
+        except (OSError, Py4JJavaError, PySparkException) as error:
+            raise ConfigError(
+                f"Cannot write to {redact(config.output)}: {cause_of(error)}. "
+                "Make room there, or choose another `output`."
+            ) from None
+        archive.tidy()
+        try:
+            yield keep_in_folder(folder, archive.work_path(run_id))
+        finally:
+            archive.discard_unless_finished(run_id)
+            tidy_state(folder, run_id)
+        archive.tidy(retained_from(config))
+
+
+def _measure(loaded: Loaded, config: Config, keep: Keep, only: Audit | None) -> Outcome:
+    outcome = Outcome(warnings=loaded.warnings)
+    outcome.private = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
+    people = gather_people(loaded, config, keep, outcome)
+    if config.recommenders and only != "ads":
+        RecommenderAudit(loaded, people, config, keep, outcome).run()
+    if config.ads and only != "recommenders":
+        # HiGHS, POT and scikit-learn take seconds to import.
+        from fairness.pipeline.ads import AdsAudit
+
+        AdsAudit(loaded, people, config, outcome).run()
+    outcome.family.adjust()
+    for row in outcome.rows:
+        if row.get("attribute"):
+            row["group_source"] = group_source(row["attribute"], people.inferred)
+    return outcome
+
+
+def _narrowed(config: Config, only: Audit | None) -> Config:
+    """The limits of the audit that did not run are not this run's to miss."""
+    if only is None:
+        return config
+    criteria = [c.name for c in config.recommenders.all_criteria] if config.recommenders else []
+    limits: dict[str, Any] = {}
+    for scope, metric, limit in each_limit(config.limits):
+        if (metric in criteria) == (only == "recommenders"):
+            (limits.setdefault(scope, {}) if scope else limits)[metric] = limit
+    return config.model_copy(update={"limits": limits})
+
+
+def _results(
+    spark: SparkSession, config: Config, run_id: str, loaded: Loaded, outcome: Outcome
+) -> Results:
+    assert config.date is not None
+    manifest = Manifest(
+        run_id=run_id,
+        date=config.date,
+        seed=config.seed,
+        config=_without_secrets(config),
+        versions=versions(spark.version),
+        definitions=definitions(config),
+        rows=loaded.counts,
+        warnings=[redact(warning) for warning in outcome.warnings],
+    )
+    details = {
+        name: table.conform(outcome.details.get(name, ())) for name, table in DETAILS.items()
+    }
+    return Results(manifest, judge(MEASUREMENTS.conform(outcome.rows), config.limits), details)
+
+
+def _without_secrets(config: Config) -> dict[str, Any]:
+    settings: dict[str, Any] = json.loads(redact(config.model_dump_json()))
+    if webhook := settings["webhook"]:
+        # A chat service's token is in the path.
+        webhook["url"] = re.sub(r"(?<=[^/:])/(?!/).*", "/***", webhook["url"])
+    return settings

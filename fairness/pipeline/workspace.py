@@ -1,0 +1,45 @@
+"""Where a run keeps what it uses twice, and what its stages hand back."""
+
+import itertools
+import logging
+from dataclasses import dataclass, field
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from fairness.driver import Keep
+from fairness.evidence.inference import Family
+from fairness.store.folder import Folder
+from fairness.tables import Row
+
+progress = logging.getLogger("placefair")
+
+
+@dataclass
+class Outcome:
+    """What the stages of a run have found so far."""
+
+    rows: list[Row] = field(default_factory=list)
+    family: Family = field(default_factory=Family)
+    details: dict[str, pd.DataFrame] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    private: dict[str, DataFrame | pa.Table] = field(default_factory=dict)
+    """Tables that name users, by the folder that they are stored in."""
+
+
+def keep_in_folder(folder: Folder, path: str) -> Keep:
+    """As Parquet: unlike a cache it cuts the query plan short and outlives a lost executor."""
+    numbers = itertools.count()
+
+    def keep(frame: DataFrame) -> DataFrame:
+        part = f"{path}/{next(numbers)}"
+        frame.write.parquet(folder.spark_uri(part))
+        return frame.sparkSession.read.schema(frame.schema).parquet(folder.spark_glob(part))
+
+    return keep
+
+
+def keep_in_memory(frame: DataFrame) -> DataFrame:
+    """For a run that stores nothing. Spark frees the blocks once the frame is unreachable."""
+    return frame.localCheckpoint()

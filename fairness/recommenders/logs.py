@@ -1,0 +1,64 @@
+"""A real log and a replay in the one form that the cube takes."""
+
+from collections.abc import Collection
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.config.audit import Capacity
+from fairness.config.recommenders import Recommenders
+from fairness.driver import collect
+from fairness.errors import InputError
+from fairness.mobility.cells import location_of
+from fairness.recommenders.cube import exposure
+from fairness.recommenders.locations import counted_by_location
+
+_NO_RANK = (
+    "recommendations: `position_weighting` is set, but some rows have no rank. "
+    "Map the rank column, fill it in, or remove the setting."
+)
+
+
+def observations(log: DataFrame, settings: Recommenders) -> DataFrame:
+    """(recommender, steps, user, location, weight)"""
+    weighting = settings.position_weighting
+    if weighting != "none" and not log.where(F.col("rank").isNull()).isEmpty():
+        raise InputError(_NO_RANK)
+    weighted = log.withColumn("weight", F.col("count") * exposure(F.col("rank"), weighting))
+    counted = counted_by_location(weighted, ["recommender", "user"], settings.locations)
+    return counted.withColumn("steps", F.lit(None).cast("long"))
+
+
+def replay_observations(replayed: DataFrame, lengths: Collection[int]) -> DataFrame:
+    """The first n steps of one replay are the replay of length n."""
+    lengths_of = F.array(*(F.lit(length).cast("long") for length in sorted(set(lengths))))
+    return (
+        replayed.withColumn("steps", F.explode(lengths_of))
+        .where(F.col("step") <= F.col("steps"))
+        .groupBy("recommender", "steps", "user", "location")
+        .agg(F.count("*").cast("double").alias("weight"))
+    )
+
+
+def candidates(log: DataFrame, settings: Recommenders) -> DataFrame:
+    """The log's lists, for the re-ranker. Without `request`, a list is one user's moment."""
+    return log.select(
+        "recommender",
+        "user",
+        F.coalesce("request", F.col("time").cast("string")).alias("request"),
+        location_of(settings.locations).alias("location"),
+        F.coalesce("score", F.try_divide(F.lit(1), "rank"), F.lit(1.0)).alias("score"),
+        F.lit(None).cast("boolean").alias("relevant"),
+        "rank",
+        "venue",
+    )
+
+
+def require_own_names(log: DataFrame, models: Collection[str], capacity: Capacity) -> None:
+    """A log and a model of one name would share their limits and their re-ranked lists."""
+    shared = log.select("recommender").where(F.col("recommender").isin(*models)).distinct()
+    if names := sorted(collect(shared, "recommenders", capacity)["recommender"]):
+        raise InputError(
+            f"recommendations: the log has a recommender named {names[0]!r}, as the study does. "
+            f'Under [inputs.recommendations], set rename = {{ {names[0]} = "deployed" }}.'
+        )

@@ -1,0 +1,150 @@
+"""A finished run, as its readers see it. None of this starts Spark."""
+
+import datetime as dt
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+
+from fairness.config.audit import Limits
+from fairness.config.load import checked_limits
+from fairness.errors import ConfigError, InputError
+from fairness.evidence.verdicts import fails, judge
+from fairness.redact import redact
+from fairness.report.findings import summary
+from fairness.store.archive import Archive, private_beside
+from fairness.store.folder import Folder, open_folder
+from fairness.store.results import Results
+from fairness.store.runs import MANIFEST, read_run
+from fairness.tables import DRIFT, HISTORY, KEY, TREND
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Run:
+    """The results of one audit. Get one from `audit` or `open_run`."""
+
+    def __init__(
+        self, results: Results, path: str | None, private: Folder | Mapping[str, pa.Table]
+    ) -> None:
+        self._results, self._path, self._private = results, path, private
+
+    def __repr__(self) -> str:
+        return "\n".join([f"placefair run of {self._results.manifest.date}", *self.summary()])
+
+    @property
+    def path(self) -> str | None:
+        """The shareable folder, or None if the run is not stored."""
+        return self._path
+
+    @property
+    def measurements(self) -> pd.DataFrame:
+        return self._results.measurements.copy()
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self._results.manifest.model_dump(mode="json")
+
+    @property
+    def failed(self) -> bool:
+        """Whether the command would exit with 3."""
+        return fails(self._results.measurements, self._results.manifest.config["fail_on"])
+
+    def summary(self) -> list[str]:
+        """The report's first screen, in a few lines of plain text."""
+        return summary(self._results)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A shareable table: shares, places, funnel, tuning, rerank_curve, drift or trend."""
+        return _one_of(self._results.details, name, "table").copy()
+
+    def private_table(self, name: str) -> pd.DataFrame:
+        """A table that names users: policies, reranked, user_slices, shares or rejects/<input>."""
+        private = self._private
+        if not isinstance(private, Folder):
+            return _one_of(private, name, "private table of a run without `output`").to_pandas()
+        parts = [f"{name}/{part}" for part in private.names(name) if part.startswith("part-")]
+        if not parts:
+            raise InputError(f"{redact(private.location(name))}: this run has no such table.")
+        return pd.concat(map(private.read_table, parts), ignore_index=True)
+
+    def figure(self, name: str, **selection: Any) -> "Figure":
+        """One of the report's figures, narrowed by key columns such as `recommender=`."""
+        from fairness.report.figures import FIGURES
+
+        figure = _one_of(FIGURES, name, "figure")(self._results, **selection)
+        if figure is None:
+            raise InputError(f"This run has no data for the figure {name!r} with {selection}.")
+        return figure
+
+    def report(self) -> str:
+        """The whole report, as HTML."""
+        from fairness.report.page import render
+
+        return render(self._results)
+
+    def judge(self, limits: Limits, fail_on: list[str] | None = None) -> "Run":
+        """The same measurements under other limits. What is stored does not change."""
+        old = self._results
+        settings = old.manifest.config
+        criteria = [each["name"] for each in (settings["recommenders"] or {}).get("criteria", ())]
+        rules = checked_limits(
+            limits, settings["fail_on"] if fail_on is None else fail_on, criteria
+        )
+        measurements = judge(old.measurements, rules.limits)
+        settings = settings | rules.model_dump(include={"limits", "fail_on"})
+        manifest = old.manifest.model_copy(update={"config": settings})
+
+        def rejudged(rows: pd.DataFrame) -> pd.DataFrame:
+            return rows.drop(columns="verdict").merge(measurements[[*KEY, "verdict"]], on=KEY)
+
+        trend = old.details[TREND.name]
+        is_tonight = trend["date"] == manifest.date
+        nights = [
+            *trend[~is_tonight].to_dict("records"),
+            *rejudged(trend[is_tonight]).to_dict("records"),
+        ]
+        details = old.details | {
+            DRIFT.name: DRIFT.conform(rejudged(old.details[DRIFT.name])),
+            TREND.name: TREND.conform(nights),
+        }
+        return Run(Results(manifest, measurements, details), self._path, self._private)
+
+
+def _one_of(known: Mapping[str, Any], name: str, kind: str) -> Any:
+    if name not in known:
+        raise ConfigError(f"{name!r} is no {kind}. There are: {', '.join(known) or 'none'}.")
+    return known[name]
+
+
+def open_run(path: str | Path, date: dt.date | str | None = None) -> Run:
+    """A run's own folder, or an output folder's run of `date`, by default its latest."""
+    folder = open_folder(path)
+    if not folder.exists(MANIFEST):
+        runs = _finished_runs(folder)
+        day = dt.date.fromisoformat(str(date)) if date else max(runs)
+        if day not in runs:
+            raise InputError(
+                f"{redact(folder.root)} has no run of {day}; its latest is of {max(runs)}."
+            )
+        folder = open_folder(folder.location(Archive(folder).run_path(runs[day])))
+    return Run(read_run(folder, ""), folder.root, open_folder(private_beside(folder.root)))
+
+
+def open_history(path: str | Path) -> pd.DataFrame:
+    """Every night's measurements in an output folder, with `date`, `definition` and `run_id`."""
+    folder = open_folder(path)
+    nights = [Archive(folder).night(run_id) for run_id in _finished_runs(folder).values()]
+    return HISTORY.conform(pa.concat_tables(map(HISTORY.to_arrow, nights)).to_pandas())
+
+
+def _finished_runs(folder: Folder) -> dict[dt.date, str]:
+    if runs := Archive(folder).current():
+        return runs
+    raise InputError(
+        f"{redact(folder.root)} holds no finished run. Give a run's folder, which has a "
+        f"{MANIFEST}, or the output folder above `runs`."
+    )

@@ -1,0 +1,30 @@
+"""Tells another system what a finished run found."""
+
+import json
+import logging
+import urllib.request
+from http.client import HTTPException
+from urllib.error import HTTPError
+
+from fairness.config.audit import Webhook
+from fairness.redact import redact
+from fairness.run import Run
+
+
+def notify(run: Run, webhook: Webhook) -> None:
+    """The run is stored by now, so a failure here is only a warning."""
+    message = {
+        "text": "\n".join(run.summary()).replace("<", "‹"),  # Chat services act on <...>.
+        "date": run.manifest["date"],
+        "failed": run.failed,
+        "verdicts": run.measurements["verdict"].value_counts().to_dict(),
+        "run": redact(run.path or ""),
+    }
+    headers = {"Content-Type": "application/json"}
+    try:
+        request = urllib.request.Request(webhook.url, json.dumps(message).encode(), headers)
+        urllib.request.urlopen(request, timeout=webhook.timeout_seconds).close()
+    except (OSError, HTTPException, ValueError) as error:
+        # Only these are sure not to quote the URL, whose path is often a secret.
+        cause = f"HTTP {error.code}" if isinstance(error, HTTPError) else type(error).__name__
+        logging.getLogger("placefair").warning("The webhook failed (%s). The run is stored.", cause)

@@ -1,0 +1,145 @@
+"""Audits the fairness of location recommenders and location-targeted ads.
+
+Exit codes: 0 finished, 1 crashed, 2 bad config or input, 3 finished with a limit breached.
+"""
+
+# Each command imports what it needs, so that those without Spark start quickly.
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairness.errors import ConfigError
+from fairness.redact import redact
+from fairness.versions import placefair_version
+from jobs import job
+from jobs.job import BREACHED, FINISHED, Command
+
+_FEWEST_DEMO_USERS = 50
+
+
+def demo(arguments: argparse.Namespace) -> int:
+    from fairness.synthetic.city import write_city
+
+    if arguments.users < _FEWEST_DEMO_USERS:
+        raise ConfigError(f"--users must be at least {_FEWEST_DEMO_USERS}.")
+    inputs = arguments.output / "inputs"
+    config = write_city(inputs, arguments.users)
+    print(
+        f"Wrote a synthetic city of {arguments.users:,} users and its config: {config}", flush=True
+    )
+    audit = {**vars(arguments), "config": config, "date": None, "since": None}
+    # The breach is planted, so finding it is the demo's success.
+    job.audit(argparse.Namespace(**audit))
+    return FINISHED
+
+
+def check(arguments: argparse.Namespace) -> int:
+    config = job.config_of(arguments)
+
+    from fairness.ingest.check import check_inputs
+    from fairness.launch import start_session
+    from fairness.session import audit_settings
+
+    with start_session(arguments.master, arguments.verbose) as spark, audit_settings(spark):
+        print(redact(check_inputs(spark, config)))
+    return FINISHED
+
+
+def init(arguments: argparse.Namespace) -> int:
+    from fairness.ingest.starter import starter_config
+
+    config: Path = arguments.output
+    if config.exists():
+        raise ConfigError(f"{config} exists already. Remove it, or name another with --output.")
+    text = starter_config(arguments.files, config.resolve().parent)
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text(text, encoding="utf-8")
+    print(f"Wrote {config}. Read it through, then run: placefair check {config}")
+    return FINISHED
+
+
+def report(arguments: argparse.Namespace) -> int:
+    from fairness.run import open_run
+    from fairness.store.folder import open_folder
+    from fairness.store.runs import REPORT
+
+    run = open_run(arguments.run, arguments.date)
+    folder = open_folder(str(run.path))
+    folder.write(REPORT, run.report().encode())
+    print(f"Report: {redact(folder.location(REPORT))}")
+    return FINISHED
+
+
+def judge(arguments: argparse.Namespace) -> int:
+    from fairness.config.load import read_toml
+    from fairness.run import open_run
+
+    rules = read_toml(arguments.config)
+    if not rules.get("limits"):
+        raise ConfigError(f"{arguments.config} sets no limit. Add a [limits] section.")
+    run = open_run(arguments.run, arguments.date).judge(rules["limits"], rules.get("fail_on"))
+    job.show(run)
+    if arguments.report:
+        arguments.report.write_text(run.report(), encoding="utf-8")
+    return BREACHED if run.failed else FINISHED
+
+
+def bundle(arguments: argparse.Namespace) -> int:
+    from jobs.bundle import write_bundle
+
+    archive = write_bundle(arguments.output)
+    print(f"spark-submit --py-files {archive} {archive.with_name('nightly.py')} CONFIG")
+    return FINISHED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="placefair", description=__doc__)
+    parser.add_argument("--version", action="version", version=placefair_version())
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(command: Command, does: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(command.__name__, help=does, description=does)
+        sub.set_defaults(command=command)
+        return sub
+
+    def add_output(sub: argparse.ArgumentParser, default: str, metavar: str = "DIR") -> None:
+        sub.add_argument(
+            "--output", type=Path, default=default, metavar=metavar, help=f"default: {default}"
+        )
+
+    def add_run(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("run", metavar="RUN", help="a run's folder, or an output folder")
+        sub.add_argument("--date", type=job.date, help="in an output folder (default: the latest)")
+
+    job.add_audit_arguments(add(job.audit, "run every audit that the config names"))
+    job.add_config_arguments(add(check, "validate the config and a sample of each input"))
+
+    sub = add(init, "write a starting config from your own files")
+    sub.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    add_output(sub, "audit.toml", "CONFIG")
+
+    sub = add(demo, "generate a synthetic city and audit it")
+    sub.add_argument("--users", type=int, default=2230, metavar="N", help="default: %(default)s")
+    add_output(sub, "placefair-demo")
+    job.add_spark_arguments(sub)
+
+    add_run(add(report, "rebuild a stored run's report, without Spark"))
+
+    sub = add(judge, "apply other limits to a stored run, without Spark")
+    add_run(sub)
+    sub.add_argument("config", type=Path, metavar="CONFIG", help="a TOML file with [limits]")
+    sub.add_argument("--report", type=Path, metavar="FILE", help="write the report under them")
+
+    add_output(add(bundle, "build what spark-submit --py-files needs"), "dist")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    return job.exit_code(arguments.command, arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

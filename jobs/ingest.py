@@ -1,0 +1,20 @@
+"""Checks the inputs and stores their daily counts, for the audits that follow."""
+
+import argparse
+
+from fairness.launch import start_session
+from fairness.pipeline.night import run_ingest
+from jobs.job import FINISHED, add_config_arguments, config_of, run_job
+from jobs.terminal import print_row_counts
+
+
+def ingest(arguments: argparse.Namespace) -> int:
+    config = config_of(arguments)
+    with start_session(arguments.master, arguments.verbose) as spark:
+        counts = run_ingest(spark, config)
+    print_row_counts({name: rows.model_dump() for name, rows in counts.items()})
+    return FINISHED
+
+
+if __name__ == "__main__":
+    run_job(__doc__, add_config_arguments, ingest)

@@ -1,0 +1,61 @@
+"""A run's summary on the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from fairness.metrics import OUTSIDE_SUPPORT
+
+_NOT_SHOWN = ("lp_max_violation", "lp_duality_gap", "targeting_rate_se")
+
+
+def _console() -> Console:
+    # Without markup, a group named [red] stays text.
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_run(summary: list[str], measurements: pd.DataFrame, manifest: Mapping[str, Any]) -> None:
+    console = _console()
+    print_row_counts(manifest["rows"])
+    console.print(_metrics(measurements))
+    for warning in manifest["warnings"]:
+        console.print(f"Warning: {warning}", style="yellow")
+    console.print(f"\n{manifest['date']}: {summary[0]}", style="bold")
+    for line in summary[1:]:
+        console.print(line)
+
+
+def print_row_counts(counts: Mapping[str, Mapping[str, Any]]) -> None:
+    table = _table(["Input"], ["Read", "Kept"], ["Set aside"])
+    for name, rows in counts.items():
+        set_aside = ", ".join(f"{count:,} {reason}" for reason, count in rows["set_aside"].items())
+        table.add_row(name, f"{rows['read']:,}", f"{rows['kept']:,}", set_aside)
+    _console().print(table)
+
+
+def _metrics(measurements: pd.DataFrame) -> Table:
+    table = _table(["Metric"], ["Values", "Lowest", "Highest", "Empty"], [])
+    for metric, values in measurements.groupby("metric")["value"]:
+        if metric not in _NOT_SHOWN and not metric.endswith(OUTSIDE_SUPPORT):
+            extremes = (_number(value) for value in (values.min(), values.max()))
+            table.add_row(metric, str(values.count()), *extremes, str(values.isna().sum() or ""))
+    return table
+
+
+def _number(value: float) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 4):.4g}"
+
+
+def _table(before: list[str], numbers: list[str], after: list[str]) -> Table:
+    table = Table(*before, box=box.SIMPLE_HEAD)
+    for name in numbers:
+        table.add_column(name, justify="right")
+    for name in after:
+        table.add_column(name)
+    return table
