@@ -36,8 +36,8 @@ def drift(results: Results) -> pd.DataFrame:
 def changes(results: Results) -> list[str]:
     comparison = results.manifest.comparison
     if comparison.date is None:
-        reason = (comparison.reason or "there is no earlier night").rstrip(".")
-        lines = [f"No comparison with an earlier night: {reason[:1].lower()}{reason[1:]}."]
+        reason = comparison.reason or "there is no earlier night"
+        lines = [f"Nothing to compare with: {reason}."]
     else:
         rows = drift(results)
         lines = _since(words.day(comparison.date), rows)

@@ -125,9 +125,11 @@ def real_first(results: Results) -> pd.DataFrame:
 
 
 def _status(rows: pd.DataFrame) -> pd.Series:
+    """Beyond chance is what a breach of a limit of zero would be: the interval must agree."""
     p = rows["p_adjusted"]
+    clear = (rows["ci_low"] > 0).mask(rows["metric"].isin(metrics.RATIOS), rows["ci_high"] < 0)
     unjudged = np.select(
-        [rows["value"].isna(), p < SIGNIFICANCE, p.notna()],
+        [rows["value"].isna(), (p < SIGNIFICANCE) & clear, p.notna()],
         ["missing", "signal", "chance"],
         "untested",
     )
@@ -168,12 +170,11 @@ def headline(results: Results) -> Headline:
     count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
     gaps = {
         "inconclusive": "inconclusive",
-        "too_small": "withheld as too small",
+        "too_small": "where the group is too small",
         "missing": "not computed",
     }
     unsettled = [f"{count[status]:,} {text}" for status, text in gaps.items() if count[status]]
-    total = words.counted(len(rows), "comparison")
-    caveat = f" Of {total}: {', '.join(unsettled)}." if unsettled else ""
+    caveat = f" Not settled: {', '.join(unsettled)}." if unsettled else ""
     if count["breach"]:
         text, detail = _breaches(rows[rows["status"] == "breach"])
         return Headline("breach", text, detail + caveat)
@@ -181,7 +182,7 @@ def headline(results: Results) -> Headline:
         return Headline("untested", "Nothing was compared", "The run has no comparison to judge.")
     if not results.manifest.config.get("limits"):
         tested = count["signal"] + count["chance"]
-        found = f"{count['signal']:,} of the {tested:,} tested went beyond chance."
+        found = f"{count['signal']:,} of {words.counted(tested, 'comparison')} went beyond chance."
         detail = found if tested else "No comparison was tested against chance."
         return Headline("signal", "No limits are set, so nothing is judged", detail + caveat)
     unlimited = f" {count['signal']:,} with no limit went beyond chance." if count["signal"] else ""

@@ -118,9 +118,9 @@ def claim(key: Row) -> str:
     """What a comparison says, once it is shown to be beyond chance."""
     who, what = whom(key), system(key)
     claims = {
-        "popularity_kl": f"{what} departs from the places that people visit",
-        "parity_kl": f"{what} shows {who} different places than it shows overall",
-        "calibration_kl": f"{what} shows {who} kinds of place that do not match their visits",
+        "popularity_kl": f"{what} picks places out of proportion to people's visits",
+        "parity_kl": f"for {who}, {what} picks different places than it does overall",
+        "calibration_kl": f"for {who}, {what} picks kinds of place unlike those they visit",
         "emd": f"visits by {who} differ from those of the other groups",
         "parity_gap": f"the {what} would target {who} at a different rate from the rest",
         "delivered_gap": f"{what} targets impressions to {who} at a different rate from the rest",

@@ -83,7 +83,7 @@ def test_a_low_ratio_is_the_bad_one_and_its_limit_is_a_floor():
 def test_the_summary_says_what_breached_for_whom_and_by_how_much():
     assert summary(stored([parity("Italy", 0.5, limit=0.1)], limits=LIMITS))[:2] == [
         "1 breach of the limits. Found in recommender “live”.",
-        "1. Breach: Recommender “live” shows Italy (country) different places than it shows "
+        "1. Breach: For Italy (country), recommender “live” picks different places than it does "
         "overall. Measured 0.5, where chance alone gives 0.1. The excess is 0.4 "
         "(likely 0.35 to 0.45); the limit is 0.1.",
     ]
@@ -92,7 +92,7 @@ def test_the_summary_says_what_breached_for_whom_and_by_how_much():
 def test_without_limits_it_says_so_and_shows_the_strongest_evidence_without_a_claim():
     run = stored([parity("a", 0.11), parity("b", 0.14)])
     first, second, *_ = summary(run)
-    assert first.startswith("No limits are set, so nothing is judged. 0 of the 2 tested")
+    assert first.startswith("No limits are set, so nothing is judged. 0 of 2 comparisons")
     assert second.startswith("1. Could be chance: Parity of places: b (country)")
 
 
@@ -111,6 +111,10 @@ def test_without_limits_it_says_so_and_shows_the_strongest_evidence_without_a_cl
 )
 def test_missing_evidence_is_never_an_all_clear(rows, status):
     assert headline(stored(rows, limits=LIMITS)).status == status
+
+
+def test_a_small_p_value_is_not_beyond_chance_while_the_interval_holds_zero():
+    assert ranking([parity("a", 0.3, ci_low=-0.1)]) == [("a", "chance")]
 
 
 def test_a_custom_criterion_is_a_comparison():
@@ -141,7 +145,7 @@ def test_a_breach_with_nothing_to_compare_it_with_is_not_lost_from_the_changes()
 def test_changes_say_why_there_is_no_comparison_and_name_missed_nights():
     comparison = Comparison(reason="the grid changed", missed_nights=[dt.date(2026, 3, 7)])
     assert changes(stored(manifest={"comparison": comparison})) == [
-        "No comparison with an earlier night: the grid changed.",
+        "Nothing to compare with: the grid changed.",
         "1 night had no run: 7 March 2026.",
     ]
 

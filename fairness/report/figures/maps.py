@@ -67,12 +67,12 @@ def view_of(results: Results, places: pd.DataFrame) -> View:
     middle = places["lon"].iloc[mass.argmax()]
     lon = middle + (places["lon"] - middle + 180) % 360 - 180
     (south, north), (west, east) = (
-        np.quantile(degrees, [0.004, 0.996], weights=mass, method="inverted_cdf")
+        np.quantile(degrees, [0.01, 0.99], weights=mass, method="inverted_cdf")
         for degrees in (places["lat"], lon)
     )
     cell_height, cell_width = _cell_size(locations, (south + north) / 2)
     rows, columns = round((north - south) / cell_height), round((east - west) / cell_width)
-    side = max(int(max(rows, columns) * 1.2) + 3, 12)
+    side = max(int(max(rows, columns) * 1.15) + 3, 12)
     merged = -(-side // MOST_PIXELS)
     pixels = -(-side // merged)
     side = pixels * merged
@@ -248,7 +248,9 @@ def recommender_maps(results: Results, **selection: Any) -> list[Panel]:
         return ", ".join(filter(None, [words.name(key["recommender"]), words.setting(key)]))
 
     final = [key for key in keys if key["steps"] in (None, keys[-1]["steps"])]
-    target = [draw(_TARGETS[metric], keys[0], "target")] if metric == "popularity_kl" else []
+    named = shares.dropna(subset="outcome")
+    fullest, _ = max(split(named, SLICE), key=lambda pair: pair[1]["target"].sum())
+    target = [draw(_TARGETS[metric], fullest, "target")] if metric == "popularity_kl" else []
     return [
         *target,
         *(draw(title(key), key, "probe") for key in keys),

@@ -177,7 +177,7 @@ def intervals(
 
     def draw(ax: Axes) -> list[Any]:
         low, high = (rows["baseline"] + rows[end] for end in ("ci_low", "ci_high"))
-        ax.hlines(y, low, high, colors=_BAR, linewidth=4)
+        ax.hlines(y, low.clip(lower=0), high, colors=_BAR, linewidth=4)
         ax.update_datalim([(0, 0), (reach, 0)])
         return [
             ax.plot(x, y, **{"linestyle": "", "markersize": 5, **style})[0]

@@ -37,7 +37,7 @@ def _nights(row: Row, nights: pd.DataFrame) -> Panel:
     days = np.arange(first, last + 1)
     nights = nights.reindex(days)  # A night without a run breaks the line.
     baseline = nights["baseline"]
-    band = baseline + nights["ci_low"], baseline + nights["ci_high"]
+    band = (baseline + nights["ci_low"]).clip(lower=0), baseline + nights["ci_high"]
     series = [Series("measured", nights["value"], band)]
     if baseline.notna().any():
         series.append(Series("chance", baseline, reference=True))
