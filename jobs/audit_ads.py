@@ -1,4 +1,4 @@
-"""Runs the ads audit alone. Its runs and history go to the output's subfolder `ads`."""
+"""Runs the ads audit alone, into the output's subfolder `ads`."""
 
 from functools import partial
 

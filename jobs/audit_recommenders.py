@@ -1,4 +1,4 @@
-"""Runs the recommenders audit alone. Its runs and history go to the output's subfolder `recommenders`."""
+"""Runs the recommenders audit alone, into the output's subfolder `recommenders`."""
 
 from functools import partial
 

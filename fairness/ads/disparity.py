@@ -1,5 +1,9 @@
 """The EMD between each group and the rest, beside that of random groups of the same sizes."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -48,8 +52,9 @@ def _measure(
         return {"reason": real.failure}
     row: Row = {"value": real.value, "method": real.method, "low": real.low, "high": real.high}
     rng = generator(seed, "shuffle")
-    replicates = range(config.evidence.emd_replicates)
-    null = [distance(rng.permutation(inside), bounds=False) for _ in replicates]
+    shuffles = [rng.permutation(inside) for _ in range(config.evidence.emd_replicates)]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:  # POT releases the GIL.
+        null = list(pool.map(partial(distance, bounds=False), shuffles))
     if not null:
         return row | {"reason": NO_REPLICATES}
     if failure := next((emd.failure for emd in null if emd.failure), None):

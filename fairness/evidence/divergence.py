@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from fairness.evidence.inference import Replicates
+from fairness.evidence.intervals import around_excess, spanning
 from fairness.evidence.resampling import Resampler
 from fairness.seeds import generator
 from udfs.jit import kernel
@@ -14,14 +16,6 @@ Slicing = Literal["group", "place", "none"]
 
 _MOST_DRAWS = 10**12
 _BATCH_ENTRIES = 4_000_000
-
-
-@dataclass(frozen=True)
-class Replicates:
-    """Each is replicates x slices."""
-
-    null: np.ndarray
-    resampled: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,7 +40,8 @@ class DivergenceTest:
             target = sums[:, -1:] if self.slicing == "group" else probe.sum(axis=1, keepdims=True)
             return divergence(probe, target, self.alpha)
 
-        return Replicates(resampler.shuffled(statistic), resampler.bootstrapped(statistic))
+        null = resampler.shuffled(statistic)
+        return Replicates(null, resampler.bootstrapped(statistic), around_excess)
 
     def against_fixed(self, target: np.ndarray) -> Replicates:
         """`target` is groups x places. Chance is a recommender that follows it."""
@@ -77,15 +72,21 @@ class DivergenceTest:
 
         def statistic(sums: np.ndarray) -> np.ndarray:
             probe, its_target = sides(sums)
-            both = divergence(probe, its_target, self.alpha), _chi_square(probe, observed[0])
-            return np.stack(both, axis=1)
+            measures = [divergence(probe, its_target, self.alpha), _chi_square(probe, observed[0])]
+            if fixed is None:
+                measures.append(_paired_noise(probe, its_target, observed, target))
+            return np.stack(measures, axis=1)
 
         replicated = resampler.bootstrapped(statistic)
         null = np.full_like(replicated[:, 0], np.nan)
         for index in np.flatnonzero((observed[0].sum(axis=1) > 0) & (target[0].sum(axis=1) > 0)):
             noise = replicated[:, 1, index]
             null[:, index] = self._follower(observed[0, index], target[0, index], noise, index)
-        return Replicates(null, replicated[:, 0])
+        if fixed is not None:
+            return Replicates(null, replicated[:, 0], spanning)
+        paired = replicated[:, 2]
+        is_wider = np.nansum(paired, axis=0) > np.nansum(null, axis=0)
+        return Replicates(null, replicated[:, 0], spanning, np.where(is_wider, paired, null))
 
     def _follower(
         self, probe: np.ndarray, target: np.ndarray, noise: np.ndarray, index: int
@@ -145,3 +146,14 @@ def _chi_square(probe: np.ndarray, observed: np.ndarray) -> np.ndarray:
     inverse = np.where(observed > 0, observed.sum(axis=1, keepdims=True) / observed, 0)
     squares = np.einsum("rso,rso,so->rs", probe, probe, inverse)
     return np.maximum(squares / probe.sum(axis=2) ** 2 - 1, 0)
+
+
+def _paired_noise(
+    probe: np.ndarray, target: np.ndarray, observed_probe: np.ndarray, observed_target: np.ndarray
+) -> np.ndarray:
+    """The divergence that resampling alone opens between the two sides, as half a chi-square."""
+    q, t, q0, t0 = (
+        side / side.sum(axis=2, keepdims=True)
+        for side in (probe, target, observed_probe, observed_target)
+    )
+    return (((q - t) - (q0 - t0)) ** 2 / np.where(q0 + t0 > 0, q0 + t0, 1)).sum(axis=2)

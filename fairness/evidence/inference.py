@@ -1,38 +1,31 @@
 """From replicates to a baseline, an interval and p-values that hold across a whole run."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import stats
 
+from fairness.evidence.intervals import LEVEL, Interval
 from fairness.tables import Row
 
-LEVEL = 0.05
 NO_REPLICATES = "no evidence: the config asks for no replicates"
 
 _TIE = 1e-10  # Sums in another order differ in their last bits.
 
 
-def weigh(value: float, null: np.ndarray, resampled: np.ndarray) -> Row:
-    """Evidence on a statistic that is 0 in a population with no disparity, and positive otherwise.
+@dataclass(frozen=True)
+class Replicates:
+    """Arrays of replicates x tests: under chance alone, and over a bootstrap of users."""
 
-    `null` holds its values under chance alone, and `resampled` those over a bootstrap of users.
-    The plug-in value is biased upward, and there are two estimates of by how much: the baseline,
-    which is right near 0, and the bootstrap's, which is right far from it. The interval spans both.
-    """
-    null, resampled = null[~np.isnan(null)], resampled[~np.isnan(resampled)]
-    baseline = null.mean()
-    low, high = np.quantile(resampled, [LEVEL / 2, 1 - LEVEL / 2])
-    centres = (value - baseline + resampled.mean(), 2 * value)
-    excess = value - baseline
-    return {
-        "baseline": baseline,
-        "ci_low": min(min(centres) - high, excess),
-        "ci_high": max(max(centres) - low, excess),
-        "p_value": (1 + np.sum(null >= value - _TIE)) / (1 + len(null)),
-    }
+    null: np.ndarray
+    resampled: np.ndarray
+    interval: Interval
+    wider_null: np.ndarray | None = None
+    """For the p-value, where there is noise that the baseline's definition leaves out."""
 
 
 def weigh_few(value: float, null: np.ndarray, standard_error: float) -> Row:
-    """The same from a handful of null replicates, through Student's t.
+    """Evidence from a handful of null replicates, through Student's t.
 
     Counting could give no p-value under 1 / (replicates + 1). `standard_error` is the value's own,
     which exceeds the null's spread where groups really differ.
@@ -71,12 +64,18 @@ class Family:
         self._rows: list[Row] = []
         self._scores: list[np.ndarray] = []
 
-    def add(self, row: Row, value: float, null: np.ndarray, resampled: np.ndarray) -> None:
-        """Writes the evidence into `row`. `adjust` adds `p_adjusted` once every test is in."""
-        if np.isnan(null).all() or np.isnan(resampled).all():
+    def add(self, row: Row, replicates: Replicates, index: int) -> None:
+        """Writes the evidence on `row`'s value. `adjust` adds `p_adjusted` once all are in."""
+        value, null = row["value"], replicates.null[:, index]
+        by_chance, resampled = _known(null), _known(replicates.resampled[:, index])
+        if not (len(by_chance) and len(resampled)):
             row["reason"] = "no evidence: too few rows to resample"
             return
-        row.update(weigh(value, null, resampled))
+        row["baseline"] = by_chance.mean()
+        row["ci_low"], row["ci_high"] = replicates.interval(value, by_chance, resampled)
+        if replicates.wider_null is not None:
+            null = replicates.wider_null[:, index]
+        row["p_value"] = (1 + np.sum(null >= value - _TIE)) / (1 + len(_known(null)))
         # Square roots make divergences and gaps about normal, so no one long tail rules.
         roots = np.sqrt(np.round(np.maximum(np.append(value, null), 0), 10))
         spread = np.nanstd(roots)
@@ -97,3 +96,7 @@ class Family:
         for index, p_adjusted in zip(weakest_first, adjusted, strict=True):
             row = self._rows[index]
             row["p_adjusted"] = max(p_adjusted, row["p_value"])
+
+
+def _known(replicates: np.ndarray) -> np.ndarray:
+    return replicates[~np.isnan(replicates)]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fairness.evidence.inference import NO_REPLICATES, Family
+from fairness.evidence.inference import NO_REPLICATES, Family, Replicates
+from fairness.evidence.intervals import around_gap
 from fairness.evidence.resampling import Resampler
 from fairness.groups import Members, head_count, too_small, too_small_to_compare
 from fairness.tables import Row
@@ -106,7 +107,7 @@ class RateTest:
             null = resampler.shuffled(statistic).reshape(self.replicates, -1)
             resampled = resampler.bootstrapped(statistic).reshape(self.replicates, -1)
             for index, row in measured:
-                family.add(row, row["value"], null[:, index], resampled[:, index])
+                family.add(row, Replicates(null, resampled, around_gap), index)
         return rows
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairness.config.audit import Limits, each_limit
-from fairness.evidence.inference import LEVEL
+from fairness.evidence.intervals import LEVEL
 from fairness.groups import TOO_SMALL
 from fairness.metrics import RATIOS
 from fairness.tables import MEASUREMENTS, Row

@@ -14,8 +14,8 @@ from fairness.config.audit import Config
 from fairness.config.recommenders import PLACE_AXES, Criterion
 from fairness.driver import collect_arrow
 from fairness.errors import CapacityError
-from fairness.evidence.divergence import DivergenceTest, Replicates, Slicing
-from fairness.evidence.inference import NO_REPLICATES, Family
+from fairness.evidence.divergence import DivergenceTest, Slicing
+from fairness.evidence.inference import NO_REPLICATES, Family, Replicates
 from fairness.groups import Groups, Members
 from fairness.recommenders.cube import Cube
 from fairness.recommenders.measure import slice_column
@@ -66,8 +66,7 @@ def weigh_divergences(
         criterion = by_name[block[0]]
         names, replicates = _replicate(criterion, block, counts, groups, alpha, config)
         for row in blocks[block]:
-            index = names.get_loc(row[slice_column(criterion)] or _TOP)
-            family.add(row, row["value"], replicates.null[:, index], replicates.resampled[:, index])
+            family.add(row, replicates, names.get_loc(row[slice_column(criterion)] or _TOP))
 
 
 def _resamples_history(criterion: Criterion) -> bool:

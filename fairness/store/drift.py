@@ -101,6 +101,12 @@ def compare_nights(
         before = nights[against].rename(
             columns={"value": "previous", "verdict": "previous_verdict"}
         )
-        both = measurements.merge(before[[*KEY, "previous", "previous_verdict"]], on=KEY)
+        both = measurements.merge(
+            before[[*KEY, "previous", "previous_verdict"]], how="right", on=KEY
+        )
+        # A breach that is no longer measured has not been mended.
+        both = both[
+            both["value"].notna() | both["reason"].notna() | (both["previous_verdict"] == "breach")
+        ]
         details[DRIFT.name] = DRIFT.conform(both.assign(change=both["value"] - both["previous"]))
     return comparison, details
