@@ -11,6 +11,7 @@ import numpy as np
 
 _EARTH_RADIUS_M = 6_371_008.8
 _NORMAL_MAD = 0.6745  # The MAD of a standard normal.
+_STILL_SPEED = 0.5
 _JITTER_SECONDS = 30  # Over longer times, fixes differ by movement more than by noise.
 
 
@@ -130,14 +131,25 @@ def debounce(tracks: Tracks, cell: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(np.where(skipped, 0, np.arange(len(cell))))
 
 
-def find_stays(tracks: Tracks, rules: Rules) -> np.ndarray:
-    """Fixes in any period of `stay` seconds that the device spent within `stay_radius`."""
+def find_stays(tracks: Tracks, speed: np.ndarray, rules: Rules) -> np.ndarray:
+    """Fixes in any period of `stay` seconds that the device spent within `stay_radius`.
+
+    A stay runs from its first still fix to its last, so a walk keeps its final metres.
+    """
     until = tracks.clock_after(rules.stay)
     settles = until - tracks.clock >= round(rules.stay)
     for share in (0.25, 0.5, 0.75, 1):
         later = tracks.at(tracks.clock_after(share * rules.stay))
         settles &= _length(later - tracks.points) < rules.stay_radius
-    return tracks.clock <= np.maximum.accumulate(np.where(settles, until, -1))
+    within = tracks.clock <= np.maximum.accumulate(np.where(settles, until, -1))
+
+    firsts = np.flatnonzero(tracks.opens | np.diff(within, prepend=False))
+    sizes = np.diff(firsts, append=len(within))
+    is_still = speed < _STILL_SPEED
+    so_far = np.cumsum(is_still)
+    so_far -= np.repeat((so_far - is_still)[firsts], sizes)
+    in_all = np.repeat(so_far[firsts + sizes - 1], sizes)
+    return within & (is_still | (in_all == 0) | ((so_far > 0) & (so_far < in_all)))
 
 
 def pace(tracks: Tracks, rules: Rules) -> np.ndarray:

@@ -92,7 +92,11 @@ def _stretches(fixes: pa.Table, rules: motion.Rules) -> pa.Table:
     stand_in = rows[motion.debounce(steady, cell[rows])]
     speed = motion.pace(steady, rules)
     passed = np.select(
-        [motion.find_stays(steady, rules), speed > rules.ride_speed, cell[stand_in] == OFF_GRID],
+        [
+            motion.find_stays(steady, speed, rules),
+            speed > rules.ride_speed,
+            cell[stand_in] == OFF_GRID,
+        ],
         [Step.SPLIT_AT_GAPS, Step.WITHOUT_STAYS, Step.WITHOUT_RIDES],
         default=Step.CUT_AT_JUMPS,
     )

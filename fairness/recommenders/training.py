@@ -73,6 +73,8 @@ def tune(recommender: Recommender, training: Training, course: Course) -> Tuned:
     best: tuple[Row, Scorer] | None = None
     for parameters, scorer in recommender(training):
         label = ", ".join(f"{name}={value}" for name, value in sorted(parameters.items()))
+        if any(trial["parameters"] == label for trial in trials):
+            raise CannotTrain(f"it yielded two fits with the same parameters ({label})")
         trial: Row = {"parameters": label, "chosen": False}
         trials.append(trial)
         try:

@@ -95,6 +95,7 @@ def test_the_papers_grid_is_searched():
         (networks.contextual_embedding, {"train_share": 0.1}, "fewer than two locations"),
         (counting.markov_chain, {"train_share": 0.1}, "no trip has a move"),
         (lambda training: [], {}, "no fit"),
+        (lambda training: [*counting.random(training)] * 2, {}, "same parameters"),
     ],
 )
 def test_a_model_that_cannot_train_says_why(recommender, options, reason):

@@ -72,13 +72,14 @@ def test_a_brief_step_out_of_a_cell_and_back_is_jitter(cells, debounced):
 
 
 def test_a_stay_needs_the_whole_period_within_the_radius():
-    def stays(*waypoints):
-        return motion.find_stays(tracks(path(*waypoints)), RULES)
+    def stays(*waypoints, every=10):
+        track = tracks(path(*waypoints, every=every))
+        return motion.find_stays(track, motion.pace(track, RULES), RULES)
 
     rest = stays((0, 0, 0), (300, 420, 0), (900, 420, 0), (1200, 840, 0))
-    assert rest[30:91].all()
-    assert not rest[:26].any()
-    assert not rest[95:].any()
+    assert list(np.flatnonzero(rest)) == list(range(31, 90))
+    sparse = stays((0, 0, 0), (600, 840, 0), (1200, 840, 0), (1800, 1680, 0), every=600)
+    assert list(sparse) == [False, True, False, False]
     assert not stays((0, 0, 0), (300, 420, 0), (400, 420, 0), (700, 840, 0)).any()
     assert not stays((0, 0, 0), (150, 210, 0), (300, 0, 0)).any()
 
