@@ -31,12 +31,9 @@ setup(
     ],
     extras_require={
         "test": [
-            "build",
             "duckdb",
             "hypothesis",
-            "ipykernel",
             "mypy~=2.5.0",
-            "nbclient",
             "playwright",
             "pytest",
             "ruff~=0.17.8",

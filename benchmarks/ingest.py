@@ -1,0 +1,132 @@
+"""From CSV check-ins to checked visit counts at five granularities."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from benchmarks.checkins import LAST_DAY, Crowd
+from benchmarks.harness import Clock, Row, measure, require_agreement
+from fairness.config.load import load_config
+from fairness.launch import start_session
+from fairness.mobility.profiles import collect_visits
+from fairness.pipeline.inputs import load_with_state
+from fairness.pipeline.workspace import keep_in_folder
+from fairness.session import audit_settings
+from fairness.store.folder import open_folder
+
+DIGITS = (0, 1, 2, 3, 4)
+GEOTAGGED, CRAWL = 16_537_404, 115_796_284
+
+Answer = list[tuple[int, int]]
+"""For each granularity, the number of (user, cell) pairs and of visits."""
+
+
+def with_placefair(clock: Clock, checkins: Path) -> Answer:
+    """A first night's own path: it also stores the daily counts, and tallies every row."""
+    config = load_config({"date": LAST_DAY, "inputs": {"checkins": {"path": checkins}}, "ads": {}})
+    folder = open_folder(checkins.with_suffix(".out"))
+    with start_session() as spark, audit_settings(spark), clock.running():
+        loaded = load_with_state(spark, config, keep_in_folder(folder, "work"), {}, folder, "run")
+        visits = collect_visits(loaded.tables["checkins"], DIGITS, config.capacity)
+    return [(counts.nnz, int(counts.sum())) for counts in visits.counts.values()]
+
+
+def with_pandas(clock: Clock, checkins: Path) -> Answer:
+    with clock.running():
+        rows = pd.concat(pd.read_csv(file, dtype={"user": str}) for file in checkins.iterdir())
+        time = pd.to_datetime(rows["time"], format="ISO8601", errors="coerce")
+        rows = rows[
+            (time < pd.Timestamp(LAST_DAY) + pd.Timedelta(days=1))
+            & rows["user"].notna()
+            & rows["lat"].between(-90, 90)
+            & rows["lon"].between(-180, 180)
+        ]
+        micro = [np.rint(rows[name].to_numpy() * 1e6) for name in ("lat", "lon")]
+        counts = [
+            rows.groupby(
+                ["user", *(np.trunc(side / 10 ** (6 - digits)) for side in micro)], sort=False
+            ).size()
+            for digits in DIGITS
+        ]
+    return [(len(visits), int(visits.sum())) for visits in counts]
+
+
+def with_duckdb(clock: Clock, checkins: Path) -> Answer:
+    database = duckdb.connect()
+    with clock.running():
+        database.execute(
+            """create table checked as select user, lat, lon from read_csv(?, columns = {
+                user: varchar, time: timestamp, lat: 'decimal(9, 6)', lon: 'decimal(9, 6)'})
+            where time::date <= ? and user is not null and abs(lat) <= 90 and abs(lon) <= 180""",
+            [f"{checkins}/*.csv", LAST_DAY],
+        )
+        counts = [
+            database.sql(
+                f"select user, trunc(lat * {10**digits}), trunc(lon * {10**digits}), "
+                "count(*) as visits from checked group by all"
+            ).to_arrow_table()["visits"]
+            for digits in DIGITS
+        ]
+    return [(len(visits), int(visits.to_numpy().sum())) for visits in counts]
+
+
+def beside_one_machine(scratch: Path) -> Iterator[Row]:
+    checkins = Crowd.behind(GEOTAGGED).write_history(scratch / "even", GEOTAGGED)
+    work, ours = "16.5M CSV check-ins to visit counts", measure(with_placefair, checkins)
+    for name, alternative, most in (("pandas", with_pandas, 1.5), ("DuckDB", with_duckdb, None)):
+        theirs = measure(alternative, checkins)
+        require_agreement(ours.answer == theirs.answer, f"visit counts of {name}")
+        ratio = ours.seconds / theirs.seconds
+        target = f"at most {most} times" if most else "none: the floor"
+        yield Row(
+            work,
+            name,
+            ours,
+            theirs,
+            target,
+            f"{ratio:.2f} times, same counts",
+            ratio <= (most or ratio),
+        )
+
+    skewed = measure(
+        with_placefair, Crowd.behind(GEOTAGGED, True).write_history(scratch / "skewed", GEOTAGGED)
+    )
+    require_agreement(skewed.answer[0][1] == ours.answer[0][1], "visits under skew")
+    ratio = skewed.seconds / ours.seconds
+    work = "The same, one user and one venue with a tenth of the rows each"
+    yield Row(
+        work,
+        "ours without skew",
+        skewed,
+        ours,
+        "at most 1.5 times",
+        f"{ratio:.2f} times",
+        ratio <= 1.5,
+    )
+
+
+def whole_crawl(scratch: Path) -> Iterator[Row]:
+    sides = []
+    for rows in (CRAWL, CRAWL // 10):
+        checkins = Crowd.behind(rows).write_history(scratch / str(rows), rows)
+        sides.append(measure(with_placefair, checkins))
+        lost = rows - sides[-1].answer[0][1]  # Files are of equal size, so a few rows round away.
+        require_agreement(lost == rows % len(list(checkins.iterdir())), "visits and rows")
+    ours, tenth = sides
+    ratio = ours.seconds / tenth.seconds
+    met = ratio <= 11 and ours.peak_mb <= 8 * 1024
+    yield Row(
+        "115.8M CSV check-ins to visit counts",
+        "ours at a tenth",
+        ours,
+        tenth,
+        "at most 11 times, in 8 GB",
+        f"{ratio:.1f} times",
+        met,
+    )
+
+
+ROWS = {"ingest": beside_one_machine, "crawl": whole_crawl}
