@@ -81,7 +81,8 @@ def _prepare_jvm(master: str | None, verbose: bool) -> None:
     """Through the environment, which Spark ranks below every setting of the user's."""
     third = psutil.virtual_memory().total // 3 // 2**20
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{min(max(third, 1024), 4096)}m")
-    options = ["-XX:+UseParallelGC"]
+    # Native BLAS gains nothing at our sizes, and complains where it is missing.
+    options = ["-XX:+UseParallelGC", "-Dnetlib.allowNativeBlas=false"]
     if (master or "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     if not verbose:

@@ -28,10 +28,8 @@ from fairness.session import audit_settings
 from fairness.store.archive import Archive, new_run_id
 from fairness.store.drift import compare_nights, definitions
 from fairness.store.folder import open_folder
-from fairness.store.leases import holds_lease, lease
 from fairness.store.manifest import Manifest, RowCounts
 from fairness.store.results import Results
-from fairness.store.runs import write_run
 from fairness.store.state import tidy_state
 from fairness.tables import DETAILS, MEASUREMENTS
 from fairness.versions import versions
@@ -70,13 +68,7 @@ def run_night(
                 table.write.parquet(folder.spark_uri(path))
         private = open_folder(folder.location(archive.private_path(run_id)), spark)
         run = Run(results, folder.location(archive.run_path(run_id)), private)
-        report = run.report()
-        if not holds_lease(folder, run_id):
-            raise RuntimeError(
-                "Another run took this one for dead and removed its files; rerun it."
-            )
-        manifest.finished = dt.datetime.now(dt.UTC)
-        write_run(folder, archive.run_path(run_id), results, report)
+        archive.publish(results, run.report())
     return run
 
 
@@ -105,23 +97,17 @@ def _dated(config: Config) -> tuple[Config, dt.date]:
 
 @contextlib.contextmanager
 def _writing(archive: Archive, run_id: str, config: Config) -> Iterator[Keep]:
-    """Clears up after dead runs before this one, and after this one however it ends."""
     folder = archive.folder
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(lease(folder, run_id))
+            stack.enter_context(archive.writing(run_id, retained_from(config)))
         except (OSError, Py4JJavaError, PySparkException) as error:
             raise ConfigError(
                 f"Cannot write to {redact(config.output)}: {cause_of(error)}. "
                 "Make room there, or choose another `output`."
             ) from None
-        archive.tidy()
-        try:
-            yield keep_in_folder(folder, archive.work_path(run_id))
-        finally:
-            archive.discard_unless_finished(run_id)
-            tidy_state(folder, run_id)
-        archive.tidy(retained_from(config))
+        stack.callback(tidy_state, folder, run_id)
+        yield keep_in_folder(folder, archive.work_path(run_id))
 
 
 def _measure(loaded: Loaded, config: Config, keep: Keep, only: Audit | None) -> Outcome:

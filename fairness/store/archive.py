@@ -14,12 +14,14 @@ import datetime as dt
 import re
 import secrets
 from collections import defaultdict
+from collections.abc import Iterator
 
 import pandas as pd
 
 from fairness.store.folder import Folder
-from fairness.store.leases import live_runs
-from fairness.store.runs import MANIFEST, read_manifest, read_measurements
+from fairness.store.leases import holds_lease, lease, live_runs
+from fairness.store.results import Results
+from fairness.store.runs import MANIFEST, read_manifest, read_measurements, write_run
 from fairness.tables import HISTORY
 
 
@@ -72,7 +74,27 @@ class Archive:
             rows.assign(date=manifest.date, run_id=run_id, definition=definition)
         )
 
-    def tidy(self, keep_private_from: dt.date | None = None) -> None:
+    @contextlib.contextmanager
+    def writing(self, run_id: str, keep_private_from: dt.date | None = None) -> Iterator[None]:
+        """Clears up after dead runs before this one, and after this one however it ends."""
+        with lease(self.folder, run_id):
+            self._tidy()
+            try:
+                yield
+            finally:
+                self.folder.delete(self.work_path(run_id))
+                if not self._is_finished(run_id):
+                    self._remove(run_id)
+            self._tidy(keep_private_from)
+
+    def publish(self, results: Results, report: str) -> None:
+        manifest = results.manifest
+        if not holds_lease(self.folder, manifest.run_id):
+            raise RuntimeError("Another run took this one for dead and removed its files.")
+        manifest.finished = dt.datetime.now(dt.UTC)
+        write_run(self.folder, self.run_path(manifest.run_id), results, report)
+
+    def _tidy(self, keep_private_from: dt.date | None = None) -> None:
         """Brings history up to date, then removes replaced runs and what dead ones left."""
         recorded = self.folder.names(self._history)
         for date, run_ids in self._finished().items():
@@ -96,19 +118,16 @@ class Archive:
                 if name.endswith(".tmp"):
                     self.folder.delete(f"{self._history}/{name}")
 
-    def discard_unless_finished(self, run_id: str) -> None:
-        self.folder.delete(self.work_path(run_id))
-        if not self._is_finished(run_id):
-            self._remove(run_id)
-
     def _settle(self, date: dt.date) -> None:
         recorded = None
         # Another run of the date may finish while we write, so look again until none has.
-        while (winner := self._last_to_finish(run_ids := self._finished(date)[date])) != recorded:
+        while run_ids := self._finished(date)[date]:
+            if (winner := self._last_to_finish(run_ids)) == recorded:
+                break
             table = HISTORY.to_arrow(self.night(winner))
             self.folder.write_table(f"{self._history}/{date}.parquet", table)
             recorded = winner
-        for run_id in set(run_ids) - {winner}:
+        for run_id in set(run_ids) - {recorded}:
             self._remove(run_id)
 
     def _remove(self, run_id: str) -> None:

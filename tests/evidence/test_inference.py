@@ -1,0 +1,105 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from benchmarks.calibration import simulate
+from benchmarks.simulated_night import Population
+from fairness.evidence.divergence import DivergenceTest, divergence
+from fairness.evidence.inference import Family, Replicates, holm, weigh_few
+from fairness.evidence.intervals import around_excess
+from fairness.evidence.rates import RateTest
+from fairness.evidence.resampling import Resampler
+from fairness.groups import Members
+
+
+def test_divergence_by_hand():
+    probes = np.array([[[1.0, 1, 2], [0, 4, 0], [0, 0, 0]]])
+    values = divergence(probes, np.array([[[1.0, 1, 0]]]), 0.001)[0]
+    assert values[0] == pytest.approx(np.log(0.5 / 0.25025))
+    assert values[1] == pytest.approx(0.5 * np.log(1000) + 0.5 * np.log(0.5 / 0.9995))
+    assert np.isnan(values[2])
+
+
+@given(st.integers(0, 10**6))
+def test_replicates_move_whole_users(seed):
+    rng = np.random.default_rng(seed)
+    counts, members = rng.integers(1, 9, (12, 1)) * np.array([[1, 3]]), rng.dirichlet([1, 1, 1], 12)
+    resampler = Resampler(sparse.csr_array(counts), sparse.csr_array(members), 60, seed)
+    assert resampler.observed()[0] == pytest.approx(members.T @ counts)
+    shuffled, resampled = resampler.shuffled(np.copy), resampler.bootstrapped(np.copy)
+    assert shuffled.sum(axis=1) == pytest.approx(np.tile(counts.sum(axis=0), (60, 1)))
+    assert resampled[..., 1] == pytest.approx(3 * resampled[..., 0])
+    assert resampled.std(axis=0).min() > 0
+
+
+def test_the_shuffled_baseline_is_the_mean_over_all_groups_of_that_size():
+    counts = np.random.default_rng(0).integers(0, 6, (9, 4)).astype(float)
+    every = np.array(
+        [counts[list(group)].sum(axis=0) for group in itertools.combinations(range(9), 3)]
+    )
+    exact = divergence(every[None], counts.sum(axis=0)[None, None], 0.001).mean()
+    members = sparse.csr_array((np.arange(9) < 3)[:, None].astype(float))
+    test = DivergenceTest(sparse.csr_array(counts), members, "group", 0.001, 9999, 0)
+    assert test.against_overall().null.mean() == pytest.approx(exact, rel=0.05)
+
+
+def test_repeating_a_users_rows_adds_no_evidence():
+    counts = np.eye(5)[np.random.default_rng(0).integers(5, size=400)]
+    everyone = sparse.csr_array(np.ones((400, 1)))
+    for repeats in (1, 50):
+        test = DivergenceTest(sparse.csr_array(counts * repeats), everyone, "none", 0.001, 999, 0)
+        # Twice n times the KL is chi-square with 4 degrees of freedom, for n = 400 users.
+        assert test.against_fixed(np.ones((1, 5))).null.mean() == pytest.approx(4 / 800, rel=0.12)
+
+
+def test_one_real_effect_survives_among_500_tests():
+    rng, family = np.random.default_rng(0), Family()
+    replicates = Replicates(
+        rng.chisquare(8, (999, 500)), rng.chisquare(8, (999, 500)), around_excess
+    )
+    rows = [{"value": value} for value in [60, *rng.chisquare(8, 499)]]
+    for index, row in enumerate(rows):
+        family.add(row, replicates, index)
+    family.adjust()
+    assert [index for index, row in enumerate(rows) if row["p_adjusted"] < 0.05] == [0]
+    assert holm(np.array([row["p_value"] for row in rows])).min() >= 0.5
+
+
+def test_holm_and_student_by_hand():
+    assert holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
+    row = weigh_few(2 + 4.302653 * np.sqrt(4 / 3), np.array([1.0, 2, 3]), 0)
+    assert (row["baseline"], row["p_value"], row["ci_low"]) == pytest.approx(
+        (2, 0.025, 0), abs=1e-5
+    )
+    assert weigh_few(0, np.zeros(3), 0)["p_value"] == 1
+
+
+def test_rates_by_hand():
+    group = np.repeat([0, 1, 2, 3], [10, 10, 2, 5])  # The last five have no group.
+    members = Members("g", ["a", "b", "tiny"], sparse.csr_array(np.eye(4)[group][:, :3]))
+    hits = np.array([1.0] * 8 + [0] * 2 + [1] * 2 + [0] * 8 + [1] * 7)
+    test = RateTest(members, hits[:, None], np.ones(27), 10, 99, 0)
+
+    def values(rows):
+        return [row["value"] for row in rows]
+
+    assert values(test.rates("r", [{}])) == pytest.approx([0.8, 0.2, None])
+    assert values(test.standard_errors("se", [{}])) == pytest.approx([0.4 / 3, 0.4 / 3, None])
+    assert values(test.gaps("gap", [{}], Family())) == pytest.approx(
+        [0.8 - 4 / 12, 10 / 12 - 0.2, None]
+    )
+    ratios = test.ratios("ratio", [{}], Family())
+    assert values(ratios) == pytest.approx([1, 0.25, None])
+    assert ratios[1]["ci_low"] < 0.25 - ratios[1]["baseline"] < ratios[1]["ci_high"]
+    assert ratios[2]["verdict"] == "too_small"
+
+
+def test_simulated_nights_raise_few_false_alarms_and_find_a_bias():
+    fair, biased = simulate(Population(24), 16), simulate(Population(24, bias=0.3), 4)
+    assert fair.groupby("night")["breach"].any().sum() <= 2
+    assert fair["held"].mean() >= 0.9
+    assert biased.query("metric == 'parity_kl' and group == '200'")["breach"].all()

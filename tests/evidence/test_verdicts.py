@@ -1,0 +1,47 @@
+import pandas as pd
+import pytest
+
+from fairness.evidence.verdicts import fails, judge
+from fairness.tables import MEASUREMENTS
+
+
+def measured(**row):
+    return MEASUREMENTS.conform([{"metric": "parity_kl", "recommender": "r", "value": 1.0} | row])
+
+
+@pytest.mark.parametrize(
+    ("row", "verdict"),
+    [
+        ({"ci_low": 0.11, "ci_high": 0.3, "p_adjusted": 0.01}, "breach"),
+        ({"ci_low": 0.11, "ci_high": 0.3, "p_adjusted": 0.05}, "inconclusive"),
+        ({"ci_low": 0.09, "ci_high": 0.3, "p_adjusted": 0.01}, "inconclusive"),
+        ({"ci_low": 0.01, "ci_high": 0.09, "p_adjusted": 0.01}, "pass"),
+        ({}, "inconclusive"),
+        ({"value": None, "verdict": "too_small"}, "too_small"),
+    ],
+)
+def test_verdicts(row, verdict):
+    judged = judge(measured(**row), {"parity_kl": 0.1})
+    assert judged["verdict"].item() == verdict
+    assert fails(judged, ["breach"]) == (verdict == "breach")
+    assert fails(judged, ["inconclusive", "too_small"]) == (verdict != "pass")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(-0.5, -0.21, "breach"), (-0.3, -0.1, "inconclusive"), (-0.19, 0, "pass")],
+)
+def test_a_ratios_limit_is_a_floor(low, high, verdict):
+    row = measured(metric="reached_impact_ratio", ci_low=low, ci_high=high, p_adjusted=0.01)
+    assert judge(row, {"reached_impact_ratio": 0.8})["verdict"].item() == verdict
+
+
+def test_a_recommenders_own_limit_overrides_the_general_one():
+    rows = MEASUREMENTS.conform({"metric": "parity_kl", "recommender": name} for name in "ab")
+    assert list(judge(rows, {"b": {"parity_kl": 0.5}, "parity_kl": 0.1})["limit"]) == [0.1, 0.5]
+
+
+def test_a_limit_on_nothing_is_no_pass_and_judging_again_forgets_it():
+    judged = judge(measured(), {"emd": 0.1, "gone": {"parity_kl": 0.1}})
+    assert list(judged.dropna(subset="limit")["verdict"]) == ["inconclusive"] * 2
+    pd.testing.assert_frame_equal(judge(judged, {}), measured())

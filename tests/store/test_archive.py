@@ -1,0 +1,110 @@
+import datetime as dt
+import itertools
+import json
+import multiprocessing
+import signal
+
+import pandas as pd
+import pytest
+
+import fairness
+from fairness.store.archive import Archive
+from fairness.store.folder import open_folder
+from fairness.store.leases import live_runs
+from tests.store.publishing import DAY, FailingFolder, publish
+
+
+@pytest.fixture(scope="module")
+def processes():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.store.publishing", "pyarrow.pandas_compat"])
+    return context
+
+
+def value_of(root):
+    return fairness.open_run(root, DAY).measurements["value"].item()
+
+
+def assert_tidy(root, values):
+    assert list(pd.read_parquet(root / "history")["value"]) == values
+    assert len(list(root.glob("runs/*"))) == len(list(root.glob("private/runs/*"))) == len(values)
+    assert not list(root.glob("history/.*")) and not list(root.glob("private/leases/[!.]*"))
+
+
+def test_a_rerun_replaces_its_date_and_nothing_else(tmp_path):
+    (tmp_path / "runs" / "2026-01-02_notes").mkdir(parents=True)
+    for value, date in ((1, DAY - dt.timedelta(1)), (2, DAY), (3, DAY)):
+        publish(open_folder(tmp_path), value, date)
+    (tmp_path / "runs" / "2026-01-02_notes").rmdir()
+    assert_tidy(tmp_path, [1, 3])
+
+
+def kill_at(root, nth):
+    publish(FailingFolder(root, nth, "kill"), 2)
+
+
+def test_a_kill_at_every_step_leaves_a_whole_result(tmp_path, processes):
+    seen = []
+    for nth in itertools.count():
+        root = tmp_path / str(nth)
+        publish(open_folder(root), 1)
+        process = processes.Process(target=kill_at, args=(root, nth))
+        process.start()
+        process.join()
+        if process.exitcode == 0:
+            break
+        assert process.exitcode == -signal.SIGKILL
+        seen.append(value_of(root))
+        assert pd.read_parquet(root / "history")["value"].item() in (1, seen[-1])
+        publish(open_folder(root), 9, DAY + dt.timedelta(1))
+        assert_tidy(root, [seen[-1], 9])
+    assert seen == sorted(seen) and set(seen) == {1, 2}
+
+
+@pytest.mark.parametrize("nth", [2, 9, 19])
+def test_a_full_disk_leaves_the_earlier_result(tmp_path, nth):
+    publish(open_folder(tmp_path), 1)
+    with pytest.raises(OSError, match="No space"):
+        publish(FailingFolder(tmp_path, nth, "fill"), 2)
+    assert_tidy(tmp_path, [1])
+
+
+def publish_often(root, value):
+    for _ in range(8):
+        publish(open_folder(root), value)
+
+
+def test_runs_at_once_leave_one_result(tmp_path, processes):
+    running = [
+        processes.Process(target=publish_often, args=(tmp_path, value)) for value in range(3)
+    ]
+    for process in running:
+        process.start()
+    for process in running:
+        process.join()
+    assert [process.exitcode for process in running] == [0, 0, 0]
+    assert_tidy(tmp_path, [value_of(tmp_path)])
+
+
+def test_a_lease_from_another_host_lasts_until_it_expires(tmp_path):
+    folder, now = open_folder(tmp_path), dt.datetime.now().timestamp()
+    for name, renewed in (("fresh", now), ("stale", now - 7200)):
+        lease = {"host": "elsewhere", "process": 0, "renewed": renewed}
+        folder.write(f"private/leases/{name}", json.dumps(lease).encode())
+    assert live_runs(folder) == {"fresh"}
+
+
+def test_retention_removes_private_files_and_keeps_results(tmp_path):
+    folder = open_folder(tmp_path)
+    publish(folder, 1, DAY - dt.timedelta(1))
+    publish(folder, 2, DAY, keep_private_from=DAY)
+    assert [name[:10] for name in folder.names("private/runs")] == [str(DAY)]
+    assert len(Archive(folder).current()) == 2
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    publish(open_folder(tmp_path), 1)
+    [manifest] = tmp_path.glob("runs/*/manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    with pytest.raises(fairness.PlacefairError, match="Upgrade placefair"):
+        fairness.open_run(tmp_path)
