@@ -13,18 +13,11 @@ from fairness.mobility.cells import location_of
 from fairness.recommenders.cube import exposure
 from fairness.recommenders.locations import counted_by_location
 
-_NO_RANK = (
-    "recommendations: `position_weighting` is set, but some rows have no rank. "
-    "Map the rank column, fill it in, or remove the setting."
-)
-
 
 def observations(log: DataFrame, settings: Recommenders) -> DataFrame:
     """(recommender, steps, user, location, weight)"""
-    weighting = settings.position_weighting
-    if weighting != "none" and not log.where(F.col("rank").isNull()).isEmpty():
-        raise InputError(_NO_RANK)
-    weighted = log.withColumn("weight", F.col("count") * exposure(F.col("rank"), weighting))
+    weight = F.col("count") * exposure(F.col("rank"), settings.position_weighting)
+    weighted = log.withColumn("weight", weight)
     counted = counted_by_location(weighted, ["recommender", "user"], settings.locations)
     return counted.withColumn("steps", F.lit(None).cast("long"))
 
