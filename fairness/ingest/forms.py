@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import median
 
 import pyarrow as pa
 
@@ -27,9 +28,9 @@ class Forms:
 class Evidence:
     """What one file's sample says about the decisions that hold for the whole column."""
 
-    number: float | None = None
+    number: float | None = None  # The median size of epoch times, which wrong clocks do not move.
     orders: frozenset[str] = frozenset()
-    spaced_tags: bool | None = None
+    between_tags: str | None = None
 
 
 def examine(
@@ -44,7 +45,9 @@ def examine(
     )
     time, number = _time_form(texts.get("time"), time_type, spec)
     orders = times.orders_shown(texts["time"]) if time and time.needs_order else set()
-    return Forms(time, float_ids), Evidence(number, frozenset(orders), _spaced(texts.get("tags")))
+    return Forms(time, float_ids), Evidence(
+        number, frozenset(orders), _between_tags(texts.get("tags"))
+    )
 
 
 def settle(evidence: list[Evidence], spec: Input, earlier: Mapping[str, str]) -> dict[str, str]:
@@ -52,8 +55,9 @@ def settle(evidence: list[Evidence], spec: Input, earlier: Mapping[str, str]) ->
     settled = {}
     if numbers := sorted(found.number for found in evidence if found.number is not None):
         settled["epoch_unit"] = times.likely_unit(numbers[len(numbers) // 2])
-    if spaced := [found.spaced_tags for found in evidence if found.spaced_tags is not None]:
-        settled["tags"] = "spaces" if all(spaced) else "punctuation"
+    if seen := [found.between_tags for found in evidence if found.between_tags]:
+        is_spaced = "punctuation" not in seen and seen.count("spaces") > seen.count("nothing")
+        settled["tags"] = "spaces" if is_spaced else "punctuation"
     settled |= earlier
     if spec.time_format in DAY_ORDERS:
         return settled | {"day_order": str(spec.time_format)}
@@ -76,7 +80,8 @@ def apply_settled(forms: Forms, found: Evidence, settled: Mapping[str, str]) -> 
         time = replace(time, unit=settled["epoch_unit"])
     if time and time.shapes:
         time = replace(time, month_first=settled.get("day_order") == "month_first")
-    return replace(forms, time=time, spaced_tags=settled.get("tags") == "spaces")
+    is_spaced = settled.get("tags") == "spaces" and found.between_tags != "punctuation"
+    return replace(forms, time=time, spaced_tags=is_spaced)
 
 
 def _time_form(
@@ -93,12 +98,12 @@ def _time_form(
     if spec.time_format not in (None, *DAY_ORDERS):
         return TimeForm(pattern=spec.time_format), None
     shapes = times.shapes_in(texts)
-    number = None if shapes else times.typical_number(texts)
-    if number is None:
+    sizes = [] if shapes else times.sizes_of_numbers(texts)
+    number = median(sizes or [0])
+    # A stray number among dates is no time, unless its size says so.
+    if 2 * len(sizes) <= len(texts) and not times.evident_unit(number):
         return TimeForm(shapes), None
-    if 20_000 < number < 80_000 and 2 * sum(len(text.split(".")[0]) <= 5 for text in texts) > len(
-        texts
-    ):
+    if 20_000 < number < 80_000:
         raise InputError(
             f"times such as {texts[0]!r} could be a spreadsheet's days or seconds since 1970. "
             'Set time_format = "excel" or "seconds".'
@@ -125,10 +130,9 @@ def _check_numbers(texts: Mapping[str, list[str]], spec: Input) -> None:
             )
 
 
-def _spaced(tags: list[str] | None) -> bool | None:
-    """Whether spaces separate tags: nothing else does, and most values have one."""
+def _between_tags(tags: list[str] | None) -> str | None:
     if not tags:
         return None
     if any(re.search(TAG_SEPARATORS, text) or text.startswith("[") for text in tags):
-        return False
-    return 2 * sum(" " in text for text in tags) > len(tags)
+        return "punctuation"
+    return "spaces" if 2 * sum(" " in text for text in tags) > len(tags) else "nothing"

@@ -176,8 +176,8 @@ def _fault_in_row(names: list[str], dialect: Dialect, guard_quotes: bool) -> Col
     unquoted = F.regexp_replace(line, '"[^"]*"', "x")
     too_long = unquoted.rlike(f"^(?:[^{mark}]*+{mark}){{{len(names)}}}[{mark}\\s]*+.")
     if dialect.multiline:
-        # A quote that is never closed swallows the rows after it.
-        row_in_cell = f"\\n(?:[^{mark}\\n]*+{mark}){{{len(names) - 1}}}"
+        # A quote that is never closed swallows the rows after it. Prose has spaces after commas.
+        row_in_cell = f"\\n(?:[^{mark}\\n]*+{mark}(?![ #])){{{len(names) - 1}}}"
         swallowed = (F.col(name).contains("\n") & F.col(name).rlike(row_in_cell) for name in names)
         open_quote = reduce(Column.__or__, swallowed) if guard_quotes else F.lit(False)
     else:

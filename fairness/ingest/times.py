@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from statistics import median
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -78,14 +77,13 @@ def shapes_in(texts: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name, shape in _COMPILED.items() if any(map(shape.search, odd)))
 
 
-def typical_number(texts: Iterable[str]) -> float | None:
-    """The median size of the numbers, which a few wrong clocks do not move."""
+def sizes_of_numbers(texts: Iterable[str]) -> list[float]:
     sizes = []
     for text in texts:
         with suppress(ValueError):
-            if 0 < (size := abs(float(text.replace(",", ".")))) < float("inf"):
+            if (size := abs(float(text.replace(",", ".")))) < float("inf"):
                 sizes.append(size)
-    return median(sizes) if sizes else None
+    return sizes
 
 
 def evident_unit(number: float) -> str | None:
