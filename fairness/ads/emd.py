@@ -82,6 +82,7 @@ class Transport:
         coarse = centroid_flow(self._profiles, surplus, clusters, generator(seed, "ward"))
         bracket = Bracket(self._finder, surplus, coarse.potentials)
         bracket.narrow(_ESTIMATE_WIDTH)
+        bracket.plan()  # It costs little beside a search, and the last search's arcs are unused.
         value = min(bracket.high + _ROUNDING, 1.0)
         if bounds:
             bracket.narrow(_BOUNDS_WIDTH)

@@ -9,7 +9,7 @@ from udfs.pair_search import Pairs
 FEASIBILITY = 1e-9
 
 _SLACK = 0.05
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "solver": "simplex",
     "presolve": "off",
@@ -56,7 +56,8 @@ class Relaxation:
         parity = np.full(len(self._contrasts), epsilon * len(self._gains))
         lower = np.concatenate([-parity, np.full(self.rows, -np.inf)])
         upper = np.concatenate([parity, k * self._distance])
-        self._highs.changeRowsBounds(len(upper), np.arange(len(upper)), lower, upper)
+        rows = np.arange(len(upper))
+        self._highs.changeRowsBounds(len(rows), rows, lower, upper)  # type: ignore[attr-defined]
 
     def add(self, pairs: Pairs) -> None:
         count = len(pairs.source)
