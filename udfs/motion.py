@@ -50,7 +50,8 @@ class Tracks:
     gap: float
 
     def __getitem__(self, rows: np.ndarray) -> "Tracks":
-        return Tracks(self.source[rows], self.second[rows], self.points[:, rows], self.gap)
+        points = self.points.take(rows, axis=1)
+        return Tracks(self.source[rows], self.second[rows], points, self.gap)
 
     @cached_property
     def opens(self) -> np.ndarray:
@@ -73,10 +74,10 @@ class Tracks:
         """Seconds on one rising axis for all tracks. Whole numbers, so sums are exact."""
         return np.cumsum(self.elapsed + self.opens).astype(float)
 
-    def around(self, radius: int) -> np.ndarray:
+    def around(self, radius: int, of: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Rows of each fix's neighbours, shape (2 · radius + 1, n), mirrored at a track's ends."""
-        first, last = self.ends
-        rows = np.arange(len(first)) + np.arange(-radius, radius + 1)[:, None]
+        first, last = (end[of] for end in self.ends)
+        rows = np.arange(len(self.second))[of] + np.arange(-radius, radius + 1)[:, None]
         return np.clip(2 * np.clip(rows, first, last) - rows, first, last)
 
     def clock_after(self, seconds: float) -> np.ndarray:
@@ -94,15 +95,15 @@ def find_spikes(tracks: Tracks, rules: Rules) -> np.ndarray:
     source's offsets. On a straight path most offsets are 0, so the MAD has a floor. The offset
     must also be out of reach at the local speed, or sparse fixes would lose every sharp turn.
     """
-    offset = _length(tracks.points - _median(tracks.points[:, tracks.around(2)]))
+    offset = _length(tracks.points - _median_of_five(tracks.points, tracks.around(2)))
     excess = offset - _median_by(tracks.source, offset)
     mad = np.maximum(_median_by(tracks.source, np.abs(excess)), rules.min_mad)
     unusual = _NORMAL_MAD * excess / mad > rules.outlier_z
 
     step = _length(np.diff(tracks.points, prepend=tracks.points[:, :1]))
     speed = np.where(tracks.opens, 0, step / np.maximum(tracks.elapsed, 1))
-    nearby = tracks.around(4)[:, unusual]
-    top_speed = np.maximum(3 * _median(speed[nearby]), rules.ride_speed)
+    nearby = tracks.around(4, np.flatnonzero(unusual))
+    top_speed = np.maximum(3 * np.median(speed[nearby], axis=0), rules.ride_speed)
     spikes = unusual.copy()
     spikes[unusual] = offset[unusual] > top_speed * tracks.elapsed[nearby[4:6]].max(axis=0)
     return spikes
@@ -114,7 +115,7 @@ def smooth(tracks: Tracks) -> Tracks:
     close = np.abs(tracks.second[rows] - tracks.second) <= 2 * _JITTER_SECONDS
     # A neighbour counts only with its opposite number, so that the median does not lag.
     rows = np.where(close & close[::-1] & (rows != rows[::-1]), rows, rows[2])
-    return replace(tracks, points=_median(tracks.points[:, rows]))
+    return replace(tracks, points=_median_of_five(tracks.points, rows))
 
 
 def debounce(tracks: Tracks, cell: np.ndarray) -> np.ndarray:
@@ -162,14 +163,18 @@ def _length(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.square(vectors).sum(axis=0))
 
 
-def _median(windows: np.ndarray) -> np.ndarray:
-    """Over the last axis but one, which has an odd length."""
-    return np.sort(windows, axis=-2)[..., windows.shape[-2] // 2, :]
+def _median_of_five(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The least and greatest of any four cannot be the median. Far quicker than sorting."""
+    a, b, c, d, e = (points.take(neighbour, axis=1) for neighbour in rows)
+    f = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    g = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    return np.clip(e, np.minimum(f, g), np.maximum(f, g))
 
 
-def _median_by(source: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each row's median over its source. `source` is sorted."""
-    ordered = values[np.lexsort((values, source))]
+def _median_by(source: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Each row's median over its source, to the millimetre. `source` is sorted."""
+    span = 2**35  # More millimetres than the Earth is wide, so one integer sort orders both.
+    ordered = np.sort(source * span + (lengths * 1000).astype(np.int64)) % span
     _, firsts, sizes = np.unique(source, return_index=True, return_counts=True)
-    medians = (ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2
+    medians = (ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2000
     return np.repeat(medians, sizes)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -95,3 +97,13 @@ def test_candidates_follow_the_kind_of_data_unless_set():
     assert candidate_rule(Study(candidates=3), DecimalCells(), from_traces=True) == 3
     with pytest.raises(ConfigError, match="venues have no adjacent cells"):
         candidate_rule(Study(candidates="adjacent"), VenueIds(), from_traces=False)
+
+
+def test_the_plug_in_in_the_docs_works():
+    page = (Path(__file__).parents[2] / "docs" / "trips-and-recommenders.md").read_text("utf-8")
+    module = {}
+    exec(page.split("```python\n")[1].split("```")[0], module)
+    data = split(walks(planted.own_haunts))
+    tuned = tune(module["familiar"], *data)
+    assert [trial["parameters"] for trial in tuned.trials] == ["penalty=0", "penalty=10"]
+    assert tuned.mrr > tune(counting.random, *data).mrr + 0.1

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import median_filter
 
 from fairness.config.trips import Trips
 from fairness.mobility.trips import rules_of
@@ -17,7 +18,7 @@ RULES = rules_of(Trips())
 def tracks(fixes):
     fixes = in_degrees(fixes)
     points = motion.on_sphere(fixes.lat.to_numpy(), fixes.lon.to_numpy())
-    return motion.Tracks(np.zeros(len(fixes)), fixes.second.to_numpy(), points, RULES.gap)
+    return motion.Tracks(np.zeros(len(fixes), int), fixes.second.to_numpy(), points, RULES.gap)
 
 
 def spikes(fixes):
@@ -36,6 +37,14 @@ def test_a_spike_loses_one_fix_even_where_the_mad_is_zero(row, metres, speed):
 def test_spikes_spare_their_neighbours_at_any_speed_and_rate(every, speed, rows):
     fixes = path((0, 0, 0), (20 * every, 20 * every * speed, 0), every=every)
     assert spikes(moved(fixes, rows, 20_000)) == rows
+
+
+@given(seed=st.integers(0, 1000))
+def test_smoothing_is_a_running_median(seed):
+    east, north = np.random.default_rng(seed).integers(0, 4, (2, 30))
+    noisy = tracks(pd.DataFrame({"second": range(30), "east": east, "north": north}))
+    expected = median_filter(noisy.points, size=(1, 5))
+    assert np.array_equal(motion.smooth(noisy).points[:, 2:-2], expected[:, 2:-2])
 
 
 def test_a_huge_spike_does_not_hide_a_small_one():

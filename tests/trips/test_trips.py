@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from fairness.config.study import Study
 from fairness.config.trips import Trips
 from fairness.mobility.cells import location_of
 from fairness.mobility.sessions import checkin_trips
-from fairness.mobility.trips import extract_trips
+from fairness.mobility.trips import extract_trips, judge_stretches
 from tests.trips.paths import GRID, MIDNIGHT, NOON, in_degrees, moved, path, walk
 
 TEN_CELLS = [f"100:{column}" for column in range(100, 110)]
@@ -85,7 +87,7 @@ def test_no_trip_is_found(visits, case):
     ("case", "step", "columns"),
     [
         ("long gap", "split at gaps", [(100, 109), (110, 119)]),
-        ("stay", "without stays", [(100, 108), (110, 118)]),
+        ("stay", "without stays", [(100, 109), (109, 118)]),
         ("tram", "without rides", [(100, 109), (139, 148)]),
         ("signal lost", "cut at jumps", [(100, 109), (112, 121)]),
     ],
@@ -141,6 +143,19 @@ def test_the_funnel_for_everyone_matches_the_input_and_the_visits(extracted, vis
 
 def test_soft_membership_weights_the_funnel(extracted):
     assert funnel_of(extracted, "half").loc["raw", ["fixes", "users"]].tolist() == [73, 1]
+
+
+def test_fixes_are_shuffled_once_and_by_day_so_that_no_task_gets_a_whole_device(spark, capsys):
+    stretches = judge_stretches(spark.createDataFrame(all_fixes()), GRID, Trips())
+    before = spark.conf.get("spark.sql.shuffle.partitions")
+    spark.conf.set("spark.sql.shuffle.partitions", "4")  # With one, the plan names no keys.
+    try:
+        stretches.explain()
+    finally:
+        spark.conf.set("spark.sql.shuffle.partitions", before)
+    keys = re.findall(r"Exchange hashpartitioning\((.*), \d+\)", capsys.readouterr().out)
+    # The other two move stretches, and counts of fixes without a place.
+    assert sorted(re.sub(r"#\w+", "", key) for key in keys) == ["user", "user", "user, day"]
 
 
 def test_speeds_must_make_a_band():
