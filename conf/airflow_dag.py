@@ -1,4 +1,4 @@
-"""A nightly audit in Airflow 3. The config's `date` is overridden by the day that has just ended."""
+"""A nightly audit in Airflow 3, of the day that has just ended."""
 
 import datetime as dt
 

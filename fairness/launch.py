@@ -31,6 +31,8 @@ _ON_ONE_MACHINE = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
     "spark.driver.maxResultSize": "0",  # [capacity] is the limit, and says what to do.
+    "spark.sql.artifact.isolation.enabled": "false",  # Its class loader slows every query.
+    "spark.sql.codegen.cache.maxEntries": "2000",
     "spark.sql.shuffle.partitions": "16",
     "spark.sql.adaptive.coalescePartitions.minPartitionSize": "2m",
 }
@@ -81,8 +83,11 @@ def _prepare_jvm(master: str | None, verbose: bool) -> None:
     """Through the environment, which Spark ranks below every setting of the user's."""
     third = psutil.virtual_memory().total // 3 // 2**20
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{min(max(third, 1024), 4096)}m")
-    # Native BLAS gains nothing at our sizes, and complains where it is missing.
-    options = ["-XX:+UseParallelGC", "-Dnetlib.allowNativeBlas=false"]
+    options = [
+        "-XX:+UseParallelGC",
+        "-XX:-DontCompileHugeMethods",  # Else the code that checks a wide file is interpreted.
+        "-Dnetlib.allowNativeBlas=false",  # It gains nothing here, and complains if it is missing.
+    ]
     if (master or "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     if not verbose:

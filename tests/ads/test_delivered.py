@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from fairness.ads import delivered
+from fairness.config.audit import Config
+from fairness.evidence.inference import Family
+from fairness.groups import Groups
+
+
+def test_exposure_by_user(spark):
+    rows = [("a", 1.0, 1), ("a", 0.0, 3), ("b", 0.5, 2), ("c", 0.0, 1)]
+    frame = spark.createDataFrame(
+        [("x", *row) for row in rows], "campaign string, user string, targeted double, count long"
+    )
+    found = {row[1]: tuple(row[2:]) for row in delivered.exposure_by_user(frame).collect()}
+    assert found == {"a": (4, 1, 1, False), "b": (2, 1, 0.75, True), "c": (1, 0, 0, False)}
+
+
+def exposure(targeted, impressions, is_probability=False):
+    table = pd.DataFrame(
+        {"targeted": targeted, "impressions": impressions, "is_probability": is_probability}
+    )
+    return table.assign(reached=(table["targeted"] > 0).astype(float)).rename(index=str)
+
+
+def test_one_heavy_user_moves_impressions_and_not_people():
+    seen = exposure([91] + [0] * 9 + [1] * 5 + [0] * 5, [91] + [1] * 19)
+    members = pd.DataFrame(
+        {"user": seen.index, "attribute": "g", "group": ["a"] * 10 + ["b"] * 10, "weight": 1.0}
+    )
+    rows = delivered.group_rows(seen, Groups(members), Config(), Family())
+    assert {row["metric"]: row["value"] for row in rows if row["group"] == "a"} == pytest.approx(
+        {"delivered_rate": 0.91, "delivered_gap": 0.41, "delivered_impact_ratio": 1}
+        | {"reached_rate": 0.1, "reached_gap": 0.4, "reached_impact_ratio": 0.2}
+    )
+
+
+def test_few_impressions_give_a_reason_and_probabilities_a_value():
+    users, profiles = pd.Index(["0", "1"]), sparse.csr_array(np.array([[1, 0], [0.5, 0.5]]))
+    few = delivered.pair_rows(exposure([1, 0], [1, 1]), users, profiles, [1])
+    assert all("too few impressions" in row["reason"] and "value" not in row for row in few)
+    known = delivered.pair_rows(exposure([0.9, 0.1], [1, 1], True), users, profiles, [1, 2])
+    assert [row["value"] for row in known] == pytest.approx([1, 0, 1.6])

@@ -1,0 +1,111 @@
+"""The command in this process, on the tests' own session."""
+
+import contextlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import fairness
+from fairness import launch
+from jobs.cli import main
+from tests.audit.town import write_town
+
+
+@pytest.fixture(scope="module")
+def placefair(spark):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(launch, "start_session", lambda *_: contextlib.nullcontext(spark))
+        yield lambda *arguments: main([str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def webhook():
+    """Accepts the first message and fails on every later one."""
+    received = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200 if len(received) == 1 else 500)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield SimpleNamespace(
+            url=f"http://127.0.0.1:{server.server_port}/hook/secret", received=received
+        )
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def backfill(placefair, webhook, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    config = write_town(folder, f'webhook.url = "{webhook.url}"')
+    code = placefair("audit", config, "--since", "2026-01-01", "--output", folder / "out")
+    return SimpleNamespace(code=code, output=folder / "out")
+
+
+def test_a_backfill_stores_each_night_and_a_breach_exits_with_3(backfill):
+    assert backfill.code == 3
+    assert fairness.open_history(backfill.output)["date"].nunique() == 2
+
+
+def test_the_webhook_gets_verdicts_and_its_failure_loses_nothing(backfill, webhook):
+    first, second = webhook.received
+    assert (first["date"], first["failed"], second["failed"]) == ("2026-01-01", False, True)
+    assert second["verdicts"]["breach"] >= 1 and "east" in second["text"]
+    run = fairness.open_run(backfill.output)
+    assert run.manifest["config"]["webhook"]["url"].endswith("/***")
+
+
+def test_a_stored_run_is_reported_and_judged_again(placefair, backfill, tmp_path):
+    report = Path(fairness.open_run(backfill.output).path) / "report.html"
+    written = report.read_text()
+    report.unlink()
+    assert placefair("report", report.parent) == 0
+    assert report.read_text() == written
+
+    (tmp_path / "loose.toml").write_text("limits.parity_kl = 9")
+    assert placefair("judge", backfill.output, tmp_path / "loose.toml") == 0
+    assert fairness.open_run(backfill.output).failed
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(None, "no file"), ("venue,lat\n1,48.2\n", "lon"), ("", "no rows")],
+    ids=["missing file", "missing column", "empty input"],
+)
+def test_bad_input_exits_with_2_and_no_traceback(placefair, tmp_path, capsys, content, expected):
+    config = write_town(tmp_path)
+    (tmp_path / "venues.csv").unlink()
+    if content is not None:
+        (tmp_path / "venues.csv").write_text(content)
+    assert placefair("audit", config) == 2
+    said = capsys.readouterr().err
+    assert (
+        "venues.csv" in said and expected in said.split("venues", 1)[1] and "Traceback" not in said
+    )
+    assert not list(tmp_path.rglob("manifest.json"))
+
+
+@pytest.mark.parametrize(
+    ("says", "expected"),
+    [(None, "holds no Java"), ('openjdk version "1.8.0_392"', "Java 8 is too old")],
+)
+def test_missing_or_old_java_gets_one_line(tmp_path, monkeypatch, says, expected):
+    if says:
+        java = tmp_path / "bin" / "java"
+        java.parent.mkdir()
+        java.write_text(f"#!/bin/sh\necho '{says}' >&2\n")
+        java.chmod(0o755)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    with pytest.raises(fairness.PlacefairError, match=f"{expected}.*apt install") as error:
+        launch.require_java()
+    assert "\n" not in str(error.value)
