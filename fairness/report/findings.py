@@ -150,12 +150,22 @@ def findings(results: Results) -> list[Finding]:
     Where that leaves the first screen short, the strongest of the rest without a limit follow.
     """
     rows = comparisons(results)
-    rows = rows[rows["value"].notna() & (rows["status"] != "pass")].reset_index(drop=True)
+    rows = rows[rows["value"].notna()]
+    rows = rows[(rows["status"] != "pass") & ~_mirrors(rows)].reset_index(drop=True)
     notable = rows["status"].isin(["breach", "signal", "inconclusive"])
     return [
         Finding(row, row["status"], row["simulated"], row["settings"])
         for row in records(rows[notable | (rows.index < FIRST_SCREEN)])
     ]
+
+
+def _mirrors(rows: pd.DataFrame) -> pd.Series:
+    """Between two groups a gap or EMD is one fact stated twice. Each breach still stands."""
+    between = [column for column in SUBJECT if column != "group"]
+    is_pair = rows.groupby(between, dropna=False)["metric"].transform("size") == 2
+    repeats = rows.assign(value=rows["value"].round(9)).duplicated([*between, "value", "status"])
+    symmetric = rows["metric"].isin(["emd", "parity_gap", "delivered_gap", "reached_gap"])
+    return is_pair & repeats & symmetric & (rows["status"] != "breach")
 
 
 @dataclass(frozen=True)
@@ -169,12 +179,16 @@ def headline(results: Results) -> Headline:
     rows = comparisons(results)
     count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
     gaps = {
-        "inconclusive": "inconclusive",
-        "too_small": "where the group is too small",
+        "inconclusive": "with inconclusive evidence",
+        "too_small": "with too few people",
         "missing": "not computed",
     }
-    unsettled = [f"{count[status]:,} {text}" for status, text in gaps.items() if count[status]]
-    caveat = f" Not settled: {', '.join(unsettled)}." if unsettled else ""
+    unsettled = [
+        f"{words.counted(count[status], 'comparison')} {text}"
+        for status, text in gaps.items()
+        if count[status]
+    ]
+    caveat = f" Left open: {', '.join(unsettled)}." if unsettled else ""
     if count["breach"]:
         text, detail = _breaches(rows[rows["status"] == "breach"])
         return Headline("breach", text, detail + caveat)
@@ -212,7 +226,7 @@ def summary(results: Results) -> list[str]:
     lines = [f"{head.text}. {head.detail}"]
     for rank, finding in enumerate(found[:FIRST_SCREEN], 1):
         line = f"{rank}. {finding.label}: {finding.title}. {finding.size}"
-        lines.append(f"{line} {in_brief(results, finding.row)}".strip())
+        lines.append(" ".join([line, *in_brief(results, finding.row)]))
     if len(found) > FIRST_SCREEN:
         lines.append(f"The report has {words.counted(len(found) - FIRST_SCREEN, 'more finding')}.")
     return [*lines, *changes(results)]

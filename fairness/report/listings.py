@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairness.report import words
 from fairness.report.changes import drift
-from fairness.report.findings import STATUSES, Finding, comparisons
+from fairness.report.findings import STATUSES, Finding, real_first
 from fairness.report.rows import measured, records, split
 from fairness.report.sources import sources
 from fairness.store.results import Results
@@ -72,7 +72,7 @@ def further_findings(results: Results, found: Sequence[Finding], first_rank: int
 
 def overview(results: Results) -> Listing:
     """How every comparison came out, by system."""
-    rows = comparisons(results)
+    rows = real_first(results)
     systems = pd.Series([words.sentence(words.system(row)) for row in records(rows)], dtype=object)
     counts = pd.crosstab(systems, rows["status"]).reindex(systems.unique(), columns=list(STATUSES))
     return listing(

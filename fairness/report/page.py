@@ -37,7 +37,7 @@ class Explanation:
     finding: Finding
     sources: Sources | None
     panels: Sequence[Panel]
-    brief: str
+    brief: list[str]
 
 
 def _explain(results: Results, finding: Finding) -> Explanation:

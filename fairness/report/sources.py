@@ -76,38 +76,38 @@ def outcome_names(results: Results, shares: pd.DataFrame) -> list[str]:
 _RATES = {
     "delivered": ("delivered_rate", "Of the impressions for {who}, {rate} were targeted."),
     "reached": ("reached_rate", "Of the people in {who}, {rate} saw a targeted ad."),
-    "parity": ("targeting_rate", "The policy would target {rate} of {who}."),
+    "parity": ("targeting_rate", "The policy would target {rate} of the people in {who}."),
 }
 
 
-def in_brief(results: Results, measurement: Row) -> str:
+def in_brief(results: Results, measurement: Row) -> list[str]:
     """A finding in percentages, which say more to most readers than a divergence does."""
     origin = sources(results, measurement, most=1)
     if origin is None:
         return _rates(results, measurement)
-    return " ".join(
+    return [
         f"Shown too {way}: {source.name} ({words.percent(source.shown)} against "
         f"{words.percent(source.expected)} expected)."
         for way, found in (("much", origin.too_much), ("little", origin.too_little))
         for source in found
-    )
+    ]
 
 
-def _rates(results: Results, measurement: Row) -> str:
+def _rates(results: Results, measurement: Row) -> list[str]:
     """The rates behind a gap or an impact ratio, which also tell which way it points."""
     family = measurement["metric"].removesuffix("_gap").removesuffix("_impact_ratio")
     if family not in _RATES:
-        return ""
+        return []
     metric, opening = _RATES[family]
     peers = {
         key: value for key, value in key_of(measurement).items() if key not in ("metric", "group")
     }
     rate = measured(results, metric, peers).set_index("group")["value"]
     if measurement["group"] not in rate or len(rate) < 2:
-        return ""
+        return []
     own, others = rate[measurement["group"]], rate.drop(measurement["group"])
     ends = dict.fromkeys([others.idxmin(), others.idxmax()])
     spread = " to ".join(f"{words.percent(others[end])} for {words.name(end)}" for end in ends)
     closing = "The other groups range from" if len(ends) > 1 else "That compares with"
     first = opening.format(who=words.whom(measurement), rate=words.percent(own))
-    return f"{first} {closing} {spread}."
+    return [first, f"{closing} {spread}."]

@@ -29,6 +29,8 @@ def number(value: float | None) -> str:
     if math.isinf(value):
         return "∞"
     text = f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+    if "e" in text and abs(value) >= 1e-6:
+        text = f"{value:.6f}".rstrip("0")
     return f"−{text[1:]}" if text.startswith("-") else text
 
 
@@ -118,7 +120,7 @@ def claim(key: Row) -> str:
     """What a comparison says, once it is shown to be beyond chance."""
     who, what = whom(key), system(key)
     claims = {
-        "popularity_kl": f"{what} picks places out of proportion to people's visits",
+        "popularity_kl": f"{what} does not follow where people go",
         "parity_kl": f"for {who}, {what} picks different places than it does overall",
         "calibration_kl": f"for {who}, {what} picks kinds of place unlike those they visit",
         "emd": f"visits by {who} differ from those of the other groups",

@@ -117,6 +117,11 @@ def test_a_small_p_value_is_not_beyond_chance_while_the_interval_holds_zero():
     assert ranking([parity("a", 0.3, ci_low=-0.1)]) == [("a", "chance")]
 
 
+def test_a_distance_between_two_groups_is_one_finding():
+    rows = [compared("emd", 0.6, attribute="gender", group=group, digits=2) for group in "fm"]
+    assert ranking(rows) == [("f", "signal")]
+
+
 def test_a_custom_criterion_is_a_comparison():
     run = stored([compared("even_classes", 0.5, recommender="live", limit=0.1)])
     assert findings(run) == []
@@ -174,7 +179,7 @@ def test_sources_go_by_name_then_coordinates_then_id_and_pooled_mass_stays_namel
     assert [source.name for source in found.too_much] == ["Opera"]
     assert [source.name for source in found.too_little] == ["33.9000°S 70.6000°W", "v3"]
     assert found.pooled.part == pytest.approx(0.2)
-    assert in_brief(run, measurement).startswith("Shown too much: Opera (50.0% against 10.0%")
+    assert in_brief(run, measurement)[0].startswith("Shown too much: Opera (50.0% against 10.0%")
 
 
 def test_a_gap_is_explained_by_the_rates_behind_it():
@@ -184,7 +189,7 @@ def test_a_gap_is_explained_by_the_rates_behind_it():
         for g, v in (("f", 0.2), ("m", 0.5))
     ]
     run = stored([compared("reached_gap", 0.3, group="f", **key), *rates])
-    assert in_brief(run, findings(run)[0].row) == (
+    assert " ".join(in_brief(run, findings(run)[0].row)) == (
         "Of the people in f (gender), 20.0% saw a targeted ad. That compares with 50.0% for m."
     )
 

@@ -96,7 +96,11 @@ def _emd(key: Row, rows: pd.DataFrame) -> Panel:
         series.append(Series("random groups", rows["baseline"], reference=True))
     title = _title(f"{words.whom(key)} against the rest", key)
     ticks = {digits: f"{digits:g}" for digits in rows.index}
-    note = "The band holds the exact value." if band else ""
+    note = "The band holds the exact value. " if band else ""
+    if len(excess := (rows["value"] - rows["baseline"]).dropna()):
+        at = excess.idxmax()
+        value, chance = (words.number(rows.loc[at, column]) for column in ("value", "baseline"))
+        note += f"Furthest above random groups at {_digits(at)}: {value} against {chance}."
     return lines(title, series, DIGITS_TITLE, "EMD", ticks=ticks, note=note)
 
 

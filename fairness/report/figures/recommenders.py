@@ -106,6 +106,8 @@ def outcome_shares(results: Results, key: Row) -> list[Panel]:
 
 def rerank_curve(results: Results, **selection: Any) -> list[Panel]:
     rows = select(results.details["rerank_curve"], selection).dropna(subset="kl")
+    urgency = {name: rank for rank, name in enumerate(real_first(results)["recommender"].unique())}
+    rows = rows.sort_values("recommender", key=lambda names: names.map(urgency), kind="stable")
     panels = []
     for key, part in split(rows, ["metric", "recommender", "attribute"]):
         accuracy = "mrr" if part["mrr"].notna().all() else "score_kept"
@@ -120,15 +122,18 @@ def rerank_curve(results: Results, **selection: Any) -> list[Panel]:
                 "accuracy (mean reciprocal rank)" if accuracy == "mrr" else "share of score kept",
                 DIVERGENCE,
                 note=_repair(part, accuracy),
-                finish=partial(_ring_chosen, curve),
+                finish=partial(_finish_curve, curve),
             )
         )
     return panels
 
 
-def _ring_chosen(curve: pd.DataFrame, ax: Axes) -> None:
+def _finish_curve(curve: pd.DataFrame, ax: Axes) -> None:
     chosen = curve[curve["chosen"]]
     ax.plot(chosen.index, chosen["kl"], "o", markersize=11, markerfacecolor="none", color=INK)
+    # A scale that hugs the points would make noise in the accuracy look like a trade-off.
+    best = curve.index.max() or 1
+    ax.set_xlim(min(curve.index.min(), 0.75 * best) - 0.02 * best, 1.02 * best)
 
 
 def _repair(curve: pd.DataFrame, accuracy: str) -> str:
