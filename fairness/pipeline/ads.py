@@ -154,4 +154,6 @@ class AdsAudit:
                 for scale in scales_of(self._ads):
                     pairs = delivered.pair_rows(exposure, visits.users, scale.profiles(visits), ks)
                     rows += [row | scale.key for row in pairs]
-            outcome.rows += [row | {"campaign": campaign} for row in rows]
+            for row in rows:  # In place, since the family has yet to write to these very rows.
+                row["campaign"] = campaign
+            outcome.rows += rows

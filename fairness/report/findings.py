@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairness import metrics
+from fairness.evidence.intervals import LEVEL
 from fairness.report import words
 from fairness.report.changes import SUBJECT, changes
 from fairness.report.rows import criteria, records, select
@@ -13,7 +14,6 @@ from fairness.report.sources import in_brief
 from fairness.store.results import Results
 from fairness.tables import Row
 
-SIGNIFICANCE = 0.05
 FIRST_SCREEN = 3
 
 # Most urgent first. `signal`, `chance` and `untested` are for comparisons that have no limit.
@@ -129,7 +129,7 @@ def _status(rows: pd.DataFrame) -> pd.Series:
     p = rows["p_adjusted"]
     clear = (rows["ci_low"] > 0).mask(rows["metric"].isin(metrics.RATIOS), rows["ci_high"] < 0)
     unjudged = np.select(
-        [rows["value"].isna(), (p < SIGNIFICANCE) & clear, p.notna()],
+        [rows["value"].isna(), (p < LEVEL) & clear, p.notna()],
         ["missing", "signal", "chance"],
         "untested",
     )

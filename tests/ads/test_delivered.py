@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import fairness
 from fairness.ads import delivered
 from fairness.config.audit import Config
 from fairness.evidence.inference import Family
 from fairness.groups import Groups
+from tests.audit.town import GROUPS, USERS
 
 
 def test_exposure_by_user(spark):
@@ -43,3 +45,21 @@ def test_few_impressions_give_a_reason_and_probabilities_a_value():
     assert all("too few impressions" in row["reason"] and "value" not in row for row in few)
     known = delivered.pair_rows(exposure([0.9, 0.1], [1, 1], True), users, profiles, [1, 2])
     assert [row["value"] for row in known] == pytest.approx([1, 0, 1.6])
+
+
+def test_a_campaign_that_skips_one_group_breaches(spark):
+    shown = pd.DataFrame({"user": USERS, "time": "2026-01-01"})
+    deliveries = pd.concat(
+        [
+            shown.assign(campaign="jobs", targeted=(GROUPS["side"] == "east").astype(int)),
+            shown.assign(campaign="shoes", targeted=shown.index % 2),
+        ]
+    )
+    config = {"ads": {}, "limits": {"delivered_gap": 0.3, "reached_impact_ratio": 0.8}}
+    run = fairness.audit(config, spark=spark, deliveries=deliveries, groups=GROUPS)
+    breaches = run.measurements.query("verdict == 'breach'")
+    assert set(breaches[["campaign", "metric", "group"]].itertuples(index=False, name=None)) == {
+        ("jobs", "delivered_gap", "east"),
+        ("jobs", "delivered_gap", "=west"),
+        ("jobs", "reached_impact_ratio", "=west"),
+    }

@@ -73,6 +73,12 @@ def test_the_stored_policy_gives_the_reported_rates(run):
     assert rates.min() < policy["targeting"].mean() < rates.max()
 
 
+def test_every_p_value_is_corrected_across_the_run(run):
+    tested = run.measurements.dropna(subset="p_value")
+    assert {"parity_kl", "parity_gap", "delivered_gap", "emd"} <= set(tested["metric"])
+    assert (tested["p_adjusted"] >= tested["p_value"]).all()
+
+
 def test_no_value_is_empty_without_a_reason(run):
     rows = run.measurements
     assert rows["value"].isna().any() and rows.loc[rows["value"].isna(), "reason"].notna().all()
