@@ -29,8 +29,8 @@ def audit(
 
     Any input can be a Spark or pandas DataFrame, passed under its name (`checkins=...`). The run
     uses `spark`, the DataFrames' session or the active one, and leaves its settings as they were;
-    with none of these it starts a local one. A file's run is stored as the command stores it; a
-    dict's only if there is an `output`.
+    with none of these it starts a local one. A file's run is stored as the command stores it. A
+    dict's, or a file's on DataFrames, is stored only if you give an `output`.
     """
     config = {} if config is None else config
     settings = load_config(config, inputs, date=date, output=absolute(output))
@@ -40,7 +40,8 @@ def audit(
         name: _from_pandas(spark, name, frame) if isinstance(frame, pd.DataFrame) else frame
         for name, frame in inputs.items()
     }
-    if isinstance(config, Mapping) and "output" not in settings.model_fields_set:
+    asks_to_store = "output" in config if isinstance(config, Mapping) else not inputs
+    if output is None and not asks_to_store:
         return run_unstored(spark, settings, frames)
     return run_night(spark, settings, frames)
 

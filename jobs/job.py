@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from fairness.errors import ConfigError, PlacefairError
+from fairness.errors import ConfigError, InputError, PlacefairError
 from fairness.redact import redact
 
 if TYPE_CHECKING:
@@ -69,16 +69,25 @@ def audit(arguments: argparse.Namespace, only: "Audit | None" = None) -> int:
     from fairness.pipeline.night import run_night
     from fairness.webhook import notify
 
-    failed = False
+    failed, refused = False, []
     with start_session(arguments.master, arguments.verbose) as spark:
         for offset in range((last - first).days + 1):
             night = config.model_copy(update={"date": first + dt.timedelta(days=offset)})
-            run = run_night(spark, night, only=only)
+            try:
+                run = run_night(spark, night, only=only)
+            except InputError as error:
+                if first == last:
+                    raise
+                print(f"placefair: {night.date}: {redact(str(error))}", file=sys.stderr)
+                refused.append(str(night.date))
+                continue
             show(run)
             print(f"Report: {redact(str(run.path))}/report.html")
             if config.webhook:
                 notify(run, config.webhook)
             failed |= run.failed
+    if refused:
+        raise InputError(f"The backfill has no run for {', '.join(refused)}; see above for why.")
     return BREACHED if failed else FINISHED
 
 

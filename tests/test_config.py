@@ -83,7 +83,7 @@ def test_paths_are_relative_to_the_file_and_arguments_win(tmp_path):
     )
     config = load_config(path, date=dt.date(2026, 3, 1), output=None)
     assert config.inputs.recommendations.path == str(tmp_path / "a" / "log.csv")
-    assert config.output == str(tmp_path / "placefair-output")
+    assert config.output == str(tmp_path / "placefair-output" / "audit")
     assert config.first_day == dt.date(2026, 2, 23)
 
 

@@ -147,7 +147,7 @@ def find_stays(tracks: Tracks, speed: np.ndarray, rules: Rules) -> np.ndarray:
     firsts = np.flatnonzero(tracks.opens | np.diff(within, prepend=False))
     sizes = np.diff(firsts, append=len(within))
     is_still = speed < _STILL_SPEED
-    so_far = np.cumsum(is_still)
+    so_far = np.cumsum(is_still.astype(np.int64))
     so_far -= np.repeat((so_far - is_still)[firsts], sizes)
     in_all = np.repeat(so_far[firsts + sizes - 1], sizes)
     return within & (is_still | (in_all == 0) | ((so_far > 0) & (so_far < in_all)))

@@ -23,13 +23,14 @@ from fairness.config.section import PathOrUri, Section, Zone
 from fairness.config.trips import Trips
 
 
-def _none_or_enough(replicates: int) -> int:
-    if 0 < replicates < 3:
-        raise ValueError("use 0 for none, or at least 3")
-    return replicates
+def _none_or_at_least(fewest: int) -> AfterValidator:
+    def check(replicates: int) -> int:
+        if 0 < replicates < fewest:
+            raise ValueError(f"use 0 for none, or at least {fewest}")
+        return replicates
 
+    return AfterValidator(check)
 
-Replicates = Annotated[NonNegativeInt, AfterValidator(_none_or_enough)]
 
 Limit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Limits = dict[
@@ -53,8 +54,9 @@ def each_limit(limits: Limits) -> Iterator[tuple[str | None, str, float]]:
 
 
 class Evidence(Section):
-    replicates: Replicates = 999
-    emd_replicates: Replicates = 9
+    # With fewer, a counted p-value could hardly fall under 0.05, and nothing would breach.
+    replicates: Annotated[NonNegativeInt, _none_or_at_least(39)] = 999
+    emd_replicates: Annotated[NonNegativeInt, _none_or_at_least(3)] = 9
 
 
 class Privacy(Section):
@@ -101,9 +103,13 @@ class Config(Section):
     webhook: Webhook | None = None
 
     @property
+    def today(self) -> dt.date:
+        return dt.datetime.now(ZoneInfo(self.zone)).date()
+
+    @property
     def last_day(self) -> dt.date:
         """`date`, or else the last day that is over."""
-        return self.date or dt.datetime.now(ZoneInfo(self.zone)).date() - dt.timedelta(days=1)
+        return self.date or self.today - dt.timedelta(days=1)
 
     @property
     def first_day(self) -> dt.date | None:

@@ -28,6 +28,8 @@ def load_config(
         name, folder, settings = "the config", Path.cwd(), dict(source)
     else:
         name, folder, settings = str(source), Path(source).resolve().parent, read_toml(Path(source))
+        # A run replaces its date, so two configs in one folder must not share an output.
+        settings.setdefault("output", f"placefair-output/{Path(source).stem}")
     settings |= {key: value for key, value in overrides.items() if value is not None}
     if isinstance(inputs := settings.get("inputs", {}), Mapping):
         inputs = settings["inputs"] = {name: {} for name in frames} | dict(inputs)

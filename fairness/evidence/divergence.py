@@ -1,6 +1,6 @@
 """What chance alone makes of a criterion's divergence, for all its slices at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,8 @@ Slicing = Literal["group", "place", "none"]
 
 _MOST_DRAWS = 10**12
 _BATCH_ENTRIES = 4_000_000
+_UNLIKE_Z = 3
+_BASELINE_REPLICATES = 100  # A mean needs fewer than a tail does.
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,24 @@ class DivergenceTest:
             return divergence(probe, target, self.alpha)
 
         null = resampler.shuffled(statistic)
-        return Replicates(null, resampler.bootstrapped(statistic), around_excess)
+        resampled = resampler.bootstrapped(statistic)
+        return Replicates(null, resampled, around_excess, own_baseline=self._own_baselines())
+
+    def _own_baselines(self) -> np.ndarray | None:
+        """For each group that is plainly more or less active than the log's users, or else NaN.
+
+        Shuffling gives such a group another amount of evidence than it has, and so misjudges its
+        noise. A recommender that follows the whole log, seen through the group's rows, does not.
+        """
+        activity = np.log(self.counts.sum(axis=1))
+        apart = np.abs(self.members.T @ (activity - activity.mean()))
+        by_chance = activity.std() * np.sqrt(self.members.power(2).sum(axis=0))
+        is_unlike = apart > _UNLIKE_Z * by_chance + 1e-6
+        if self.slicing != "group" or not is_unlike.any():
+            return None
+        overall = np.broadcast_to(self.counts.sum(axis=0), (len(apart), self.counts.shape[1]))
+        null = replace(self, replicates=_BASELINE_REPLICATES).against_fixed(overall).null
+        return np.where(is_unlike, np.nan_to_num(null).mean(axis=0), np.nan)
 
     def against_fixed(self, target: np.ndarray) -> Replicates:
         """`target` is groups x places. Chance is a recommender that follows it."""
@@ -81,7 +100,7 @@ class DivergenceTest:
         null = np.full_like(replicated[:, 0], np.nan)
         for index in np.flatnonzero((observed[0].sum(axis=1) > 0) & (target[0].sum(axis=1) > 0)):
             noise = replicated[:, 1, index]
-            null[:, index] = self._follower(observed[0, index], target[0, index], noise, index)
+            null[:, index] = self._follower(observed[0, index], target[0, index], noise, int(index))
         if fixed is not None:
             return Replicates(null, replicated[:, 0], spanning)
         paired = replicated[:, 2]

@@ -22,6 +22,8 @@ class Replicates:
     interval: Interval
     wider_null: np.ndarray | None = None
     """For the p-value, where there is noise that the baseline's definition leaves out."""
+    own_baseline: np.ndarray | None = None
+    """For each test, NaN or a second opinion on chance, which the interval must also allow."""
 
 
 def weigh_few(value: float, null: np.ndarray, standard_error: float) -> Row:
@@ -73,6 +75,8 @@ class Family:
             return
         row["baseline"] = by_chance.mean()
         row["ci_low"], row["ci_high"] = replicates.interval(value, by_chance, resampled)
+        if replicates.own_baseline is not None:
+            _allow_for(replicates.own_baseline[index], row)
         if replicates.wider_null is not None:
             null = replicates.wider_null[:, index]
         row["p_value"] = (1 + np.sum(null >= value - _TIE)) / (1 + len(_known(null)))
@@ -96,6 +100,16 @@ class Family:
         for index, p_adjusted in zip(weakest_first, adjusted, strict=True):
             row = self._rows[index]
             row["p_adjusted"] = max(p_adjusted, row["p_value"])
+
+
+def _allow_for(own_baseline: float, row: Row) -> None:
+    shift = np.nan_to_num(row["baseline"] - own_baseline)
+    if abs(shift) > row["ci_high"] - row["ci_low"]:
+        row["reason"] = (
+            "the interval is widened: this group's users have more or fewer rows than others, and "
+            f"by those rows chance alone gives {own_baseline:.3g}"
+        )
+    row["ci_low" if shift < 0 else "ci_high"] += shift
 
 
 def _known(replicates: np.ndarray) -> np.ndarray:

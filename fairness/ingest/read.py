@@ -65,6 +65,10 @@ class Reading:
     settled: dict[str, str]
     parts: list[Part]
 
+    @property
+    def has_ids(self) -> bool:
+        return any("id" in dict(part.shape.mapping) for part in self.parts)
+
 
 def read_input(
     spark: SparkSession,

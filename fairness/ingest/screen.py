@@ -23,12 +23,14 @@ def set_aside(rows: DataFrame, *checks: tuple[Column, str]) -> DataFrame:
 
 
 def by_date(name: str, rows: DataFrame, config: Config) -> DataFrame:
-    checks = []
+    """The date outranks a fault, or years of old faults would be held against tonight's rows."""
+    reason, day = F.col("reason"), F.col("day")
+    dated = F.when(reason == "unclosed_quote", reason)  # It may hide rows of any day.
     if config.date:
-        checks.append((F.col("day") > F.lit(config.date), "after_date"))
+        dated = dated.when(day > F.lit(config.date), "after_date")
     if config.first_day and name in LOGS:
-        checks.append((F.col("day") < F.lit(config.first_day), "before_window"))
-    return set_aside(rows, *checks)
+        dated = dated.when(day < F.lit(config.first_day), "before_window")
+    return rows.withColumn("reason", dated.otherwise(reason))
 
 
 def at_venues(rows: DataFrame, venues: DataFrame) -> DataFrame:

@@ -102,6 +102,13 @@ def _final_groups(name: str, found: pd.DataFrame, spec: GroupsInput) -> dict[str
     for attribute, rows in found.dropna(subset="named").groupby(found["attribute"].map(attributes)):
         is_audited = spec.attributes is None or attribute in spec.attributes
         groups = merge_spellings(_rows_by(rows, "named"), spec.rename)
+        distinct = len(set(groups.values()))
+        if spec.attributes is None and distinct > max(0.9 * rows["rows"].sum(), 10):
+            # Results name every group, even one too small to judge.
+            raise InputError(
+                f"{subject(name, spec)}: nearly every user has their own {attribute!r}, so it "
+                "would name people in the results. List the columns to audit under `attributes`."
+            )
         for old_attribute, old in zip(rows["attribute"], rows["named"], strict=True):
             new = f"{attribute}{_JOINER}{groups[old]}" if is_audited and groups[old] else ""
             final[f"{old_attribute}{_JOINER}{old}"] = new

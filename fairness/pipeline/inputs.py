@@ -70,13 +70,14 @@ def _need(name: str, spec: Input, config: Config) -> Need:
         forget_before = min(first_day, retained_from(config) or first_day)
     reading = spec.model_dump(exclude={"path", "max_set_aside"})
     settings = fingerprint(reading, config.zone, by_day, placefair_version())
-    return Need(settings, config.date, first_day, forget_before, by_day)
+    return Need(settings, min(config.date, config.today), first_day, forget_before, by_day)
 
 
 def retained_from(config: Config) -> dt.date | None:
     if config.date is None or config.nights.retention_days is None:
         return None
-    return config.date - dt.timedelta(days=config.nights.retention_days - 1)
+    # A date mistyped into the future must not make every night look old.
+    return min(config.date, config.today) - dt.timedelta(days=config.nights.retention_days - 1)
 
 
 def studies_traces(config: Config) -> bool:

@@ -13,6 +13,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from fairness.config.audit import Config, each_limit
+from fairness.config.section import is_uri
 from fairness.driver import Keep
 from fairness.errors import ConfigError
 from fairness.evidence.verdicts import judge
@@ -21,11 +22,17 @@ from fairness.ingest.load import Loaded, load_inputs
 from fairness.pipeline.inputs import load_with_state, retained_from
 from fairness.pipeline.people import gather_people, group_source
 from fairness.pipeline.recommenders import RecommenderAudit
-from fairness.pipeline.workspace import Outcome, keep_in_folder, keep_in_memory, progress
+from fairness.pipeline.workspace import (
+    Outcome,
+    keep_in_folder,
+    keep_in_memory,
+    progress,
+    require_shared_disk,
+)
 from fairness.redact import redact
 from fairness.run import Run
 from fairness.session import audit_settings
-from fairness.store.archive import Archive, new_run_id
+from fairness.store.archive import Archive, new_run_id, tidying
 from fairness.store.drift import compare_nights, definitions
 from fairness.store.folder import open_folder
 from fairness.store.manifest import Manifest, RowCounts
@@ -47,12 +54,12 @@ def run_night(
     config, date = _dated(config)
     if only and getattr(config, only) is None:
         raise ConfigError(f"The config has no [{only}] section, so this job has nothing to audit.")
-    archive, run_id = Archive(open_folder(config.output, spark), only), new_run_id(date)
-    folder = archive.folder
-    with audit_settings(spark), _writing(archive, run_id, config) as keep:
+    config, run_id = _narrowed(config, only), new_run_id(date)
+    with audit_settings(spark), _writing(spark, config, run_id, only) as (archive, keep):
+        folder = archive.folder
         loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
         outcome = _measure(loaded, config, keep, only)
-        results = _results(spark, _narrowed(config, only), run_id, loaded, outcome)
+        results = _results(spark, config, run_id, loaded, outcome)
 
         progress.info("Writing the run")
         manifest = results.manifest
@@ -84,8 +91,8 @@ def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataF
 def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
     """Brings the stored counts up to date, so that the audits that follow read no event file."""
     config, date = _dated(config)
-    archive, run_id = Archive(open_folder(config.output, spark)), new_run_id(date)
-    with audit_settings(spark), _writing(archive, run_id, config) as keep:
+    run_id = new_run_id(date)
+    with audit_settings(spark), _writing(spark, config, run_id) as (archive, keep):
         return load_with_state(spark, config, keep, {}, archive.folder, run_id).counts
 
 
@@ -96,18 +103,23 @@ def _dated(config: Config) -> tuple[Config, dt.date]:
 
 
 @contextlib.contextmanager
-def _writing(archive: Archive, run_id: str, config: Config) -> Iterator[Keep]:
-    folder = archive.folder
+def _writing(
+    spark: SparkSession, config: Config, run_id: str, only: Audit | None = None
+) -> Iterator[tuple[Archive, Keep]]:
     with contextlib.ExitStack() as stack:
         try:
+            archive = Archive(open_folder(config.output, spark), only)
             stack.enter_context(archive.writing(run_id, retained_from(config)))
+            keep = keep_in_folder(archive.folder, archive.work_path(run_id))
+            if not (is_uri(config.output) or str(spark.sparkContext.master).startswith("local")):
+                require_shared_disk(spark, keep)
         except (OSError, Py4JJavaError, PySparkException) as error:
             raise ConfigError(
                 f"Cannot write to {redact(config.output)}: {cause_of(error)}. "
                 "Make room there, or choose another `output`."
             ) from None
-        stack.callback(tidy_state, folder, run_id)
-        yield keep_in_folder(folder, archive.work_path(run_id))
+        stack.callback(tidying()(tidy_state), archive.folder, run_id)
+        yield archive, keep
 
 
 def _measure(loaded: Loaded, config: Config, keep: Keep, only: Audit | None) -> Outcome:
@@ -129,7 +141,7 @@ def _measure(loaded: Loaded, config: Config, keep: Keep, only: Audit | None) -> 
 
 
 def _narrowed(config: Config, only: Audit | None) -> Config:
-    """The limits of the audit that did not run are not this run's to miss."""
+    """The other audit's inputs are not this run's to read, nor its limits this run's to miss."""
     if only is None:
         return config
     criteria = [c.name for c in config.recommenders.all_criteria] if config.recommenders else []
@@ -137,7 +149,9 @@ def _narrowed(config: Config, only: Audit | None) -> Config:
     for scope, metric, limit in each_limit(config.limits):
         if (metric in criteria) == (only == "recommenders"):
             (limits.setdefault(scope, {}) if scope else limits)[metric] = limit
-    return config.model_copy(update={"limits": limits})
+    unread = ("recommendations",) if only == "ads" else ("interests", "deliveries")
+    inputs = config.inputs.model_copy(update=dict.fromkeys(unread))
+    return config.model_copy(update={"limits": limits, "inputs": inputs})
 
 
 def _results(

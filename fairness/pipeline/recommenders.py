@@ -162,7 +162,7 @@ class RecommenderAudit:
             collect(slices, "slices of the criteria", config.capacity),
             criteria,
             groups,
-            config.privacy.min_group_users,
+            config.privacy,
         )
         shares = outcome.details[SHARES.name] = shareable_shares(
             contributed, criteria, rows, config

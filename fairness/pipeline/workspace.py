@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from fairness.driver import Keep
 from fairness.evidence.inference import Family
@@ -43,3 +43,10 @@ def keep_in_folder(folder: Folder, path: str) -> Keep:
 def keep_in_memory(frame: DataFrame) -> DataFrame:
     """For a run that stores nothing. Spark frees the blocks once the frame is unreachable."""
     return frame.localCheckpoint()
+
+
+def require_shared_disk(spark: SparkSession, keep: Keep) -> None:
+    """An executor with a disk of its own writes there without an error, and its rows are lost."""
+    tasks = 4 * spark.sparkContext.defaultParallelism
+    if keep(spark.range(tasks, numPartitions=tasks)).count() != tasks:
+        raise OSError("the executors do not share this path with the driver, so it takes a URI")

@@ -22,7 +22,6 @@ from fairness.recommenders.measure import slice_column
 from fairness.seeds import derive_seed
 from fairness.tables import Row
 
-_PER_USER = "no evidence: a criterion over single users has no users to resample"
 _TOP = ""  # No name is empty, and pandas drops null keys.
 _NO_STEPS = 0
 
@@ -49,11 +48,9 @@ def weigh_divergences(
     by_name = {criterion.name: criterion for criterion in criteria}
     blocks: dict[tuple[str, str, int, str], list[Row]] = defaultdict(list)
     for row in rows:
-        if row["metric"] not in by_name or row["value"] is None:
+        if row["metric"] not in by_name or row["reason"]:
             continue
-        if by_name[row["metric"]].user_axis == "user":
-            row["reason"] = _PER_USER
-        elif not config.evidence.replicates:
+        if not config.evidence.replicates:
             row["reason"] = NO_REPLICATES
         else:
             log = row["recommender"], int(row["steps"] or _NO_STEPS)

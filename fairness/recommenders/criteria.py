@@ -95,7 +95,7 @@ def _sides(cube: Cube, criterion: Criterion, tables: Mapping[str, DataFrame]) ->
 
     is_outcome = F.col("place").isNotNull() == (criterion.place_axis is not None)
     from_users = F.lit(criterion.target in ("history", "overall"))
-    keys = [F.lit(criterion.name).alias("metric"), *SLICE[1:], "who", "place"]
+    keys: list[Column | str] = [F.lit(criterion.name).alias("metric"), *SLICE[1:], "who", "place"]
     return [
         rows.select(
             *keys,

@@ -71,7 +71,13 @@ def _pooled(
         privacy.min_cell_users
     )
     # `least` skips nulls: a side that lacks the outcome, or is a fixed table, has nobody to hide.
-    is_safe = F.coalesce(F.least("probe_people", "target_people") >= fewest - 1e-6, F.lit(True))
+    has_crowd = F.least("probe_people", "target_people") >= fewest - 1e-6
+    # But a uniform target lists every cell, even one known only from one person's history.
+    by_cell = config.recommenders is None or config.recommenders.locations.kind != "venue"
+    lists_all = [
+        n for n, c in named.items() if by_cell and c.target == "uniform" and "location" in c.of
+    ]
+    is_safe = F.coalesce(has_crowd, ~F.col("metric").isin(lists_all))
     largest_first = Window.partitionBy(*SLICE).orderBy(
         is_safe.desc(), F.round("share", 12).desc(), "who", "place"
     )

@@ -6,6 +6,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairness.config.audit import Privacy
 from fairness.config.recommenders import Criterion
 from fairness.groups import Groups, head_count, too_small
 from fairness.metrics import OUTSIDE_SUPPORT
@@ -31,24 +32,34 @@ def mean_over_users(slices: DataFrame) -> DataFrame:
 
 
 def divergence_rows(
-    slices: pd.DataFrame, criteria: Sequence[Criterion], groups: Groups, min_users: int
+    slices: pd.DataFrame, criteria: Sequence[Criterion], groups: Groups, privacy: Privacy
 ) -> list[Row]:
     """From `criteria.divergences`: a row for each value and one for its mass outside the target."""
     records = slices.astype(object).where(slices.notna(), None).to_dict("records")
     logs = {tuple(record[name] for name in LOG) for record in records}
-    rows = []
+    rows, unnamed = [], {}
     for criterion in criteria:
+        min_users = privacy.min_group_users
+        if criterion.given == "location":
+            min_users = max(min_users, privacy.min_cell_users)
         found = [record for record in records if record["metric"] == criterion.name]
         for record in [*found, *_absent(criterion, found, logs, groups)]:
             key = {name: record[name] for name in ("metric", *LOG, "attribute")}
             key |= {slice_column(criterion): record["slice"], "users": head_count(record["users"])}
             if withheld := _withheld(criterion, record, min_users):
-                rows.append(key | withheld)
+                if criterion.given == "location" and withheld.get("verdict"):
+                    # A place that few people are shown may be a home, so it is not named.
+                    key |= {"topic": None, "users": None}
+                    withheld["reason"] += " at some locations"
+                    unnamed[tuple(key.values())] = key | withheld
+                else:
+                    rows.append(key | withheld)
                 continue
             outside = {"metric": criterion.name + OUTSIDE_SUPPORT, "value": record["outside"]}
-            rows.append(key | {"value": record["value"], "method": "exact"})
+            untestable = _why_untestable(criterion, record, min_users)
+            rows.append(key | {"value": record["value"], "method": "exact", "reason": untestable})
             rows.append(key | outside | {"method": "exact"})
-    return rows
+    return [*rows, *unnamed.values()]
 
 
 def _absent(
@@ -82,4 +93,15 @@ def _withheld(criterion: Criterion, record: Row, min_users: int) -> Row | None:
         return {"value": None, "reason": f"the {source} has nothing for this slice"}
     if criterion.given == "group" and criterion.target == "history":
         return too_small(record["target_users"], min_users, " in the history")
+    return None
+
+
+def _why_untestable(criterion: Criterion, record: Row, min_users: int) -> str | None:
+    if criterion.user_axis == "user":
+        return "no evidence: a criterion over single users has no users to resample"
+    if too_small(record["users"], min_users):
+        return f"no evidence: the log has fewer than {min_users} users"
+    is_parity = (criterion.given, criterion.target) == ("group", "overall")
+    if is_parity and not head_count(record["target_users"] - record["users"]):
+        return "no evidence: the log has nobody outside this group to compare it with"
     return None

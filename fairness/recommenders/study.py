@@ -47,10 +47,10 @@ def run_study(
     scorers: dict[str, Scorer] = {}
     trials: list[Row] = []
     results: dict[str, Row] = {}
+    course: Course | None = None
     try:
         training, course = _gather(visits, places, classes, config, audit, settings)
     except CannotTrain as reason:
-        course = None
         results = {name: {"value": None, "reason": str(reason)} for name in models}
     else:
         users = len(np.unique(course.visits.user[course.starts]))

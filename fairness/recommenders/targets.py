@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from fairness.config.audit import Capacity
@@ -84,6 +84,11 @@ def _from_table(
             table = _spelled_as_known(table, column, catalogue[axis], side, source, capacity)
         else:
             table = table.withColumn(side, F.col(column))
+        if axis == "location" and table.join(catalogue[axis], side, how="semi").isEmpty():
+            raise InputError(
+                f"{source}: no outcome is a location that the other inputs have. Write a venue's "
+                "id, or a cell as row:column, as in a run's table of places."
+            )
     if has_groups and criterion.given == "group":
         table = table.withColumn("slice", F.col("who"))
     return table.drop("outcome", "group")
@@ -106,4 +111,10 @@ def _spelled_as_known(
             f"{source}: the {column} column has {list(unknown)}, which the other inputs do not. "
             f"Correct or remove those rows. Known names include {list(examples)}."
         )
-    return matched
+    if side == "place":
+        return matched
+    # A name such as "other" may recur, and the table is about the attribute that has the most.
+    named = F.size(F.collect_set(side).over(Window.partitionBy("attribute")))
+    most = F.max("named").over(Window.partitionBy(F.lit(0)))
+    best = matched.withColumn("named", named).withColumn("most", most)
+    return best.where(F.col("named") == F.col("most")).drop("named", "most")

@@ -187,7 +187,8 @@ def not_computed(results: Results) -> Listing:
     """Every stated reason for a missing value or missing evidence, other than a small group."""
     rows = results.measurements
     rows = rows[rows["reason"].notna() & (rows["verdict"] != "too_small")]
-    rows = rows.assign(lacks=rows["value"].isna().map({True: "Value", False: "Evidence"}))
+    lacks = rows["baseline"].isna().map({True: "Evidence", False: "Precision"})
+    rows = rows.assign(lacks=lacks.mask(rows["value"].isna(), "Value"))
     tuning, curve = (
         results.details[name].dropna(subset="reason") for name in ("tuning", "rerank_curve")
     )

@@ -11,14 +11,15 @@ everything after that is tidying, which the next run completes if this one is ki
 
 import contextlib
 import datetime as dt
-import re
+import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
+from py4j.protocol import Py4JJavaError
 
-from fairness.store.folder import Folder
+from fairness.store.folder import Folder, open_folder
 from fairness.store.leases import holds_lease, lease, live_runs
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_manifest, read_measurements, write_run
@@ -40,7 +41,22 @@ def _date_of(run_id: str) -> dt.date | None:
 
 def private_beside(run_location: str) -> str:
     """The private folder of the run that is stored at a full path or URI."""
-    return re.sub(r"/runs/([^/]+)$", r"/private/runs/\1", run_location)
+    output, _, run_id = run_location.rpartition("/runs/")
+    above, _, audit = output.rpartition("/")
+    if audit in ("recommenders", "ads") and not open_folder(output).exists("private"):
+        return f"{above}/private/{audit}/runs/{run_id}"
+    return f"{output or run_location}/private/runs/{run_id}"
+
+
+@contextlib.contextmanager
+def tidying() -> Iterator[None]:
+    """A failure to tidy must hide neither a stored result nor the error that ended a run."""
+    try:
+        yield
+    except (OSError, Py4JJavaError) as error:
+        logging.getLogger("placefair").warning(
+            "Warning: the next run will finish updating history and tidying up: %s", error
+        )
 
 
 class Archive:
@@ -50,7 +66,7 @@ class Archive:
         self.folder = folder
         prefix = f"{audit}/" if audit else ""
         self._runs, self._history = f"{prefix}runs", f"{prefix}history"
-        self._private = f"{prefix}private/runs"
+        self._private = f"private/{prefix}runs"
 
     def run_path(self, run_id: str) -> str:
         return f"{self._runs}/{run_id}"
@@ -82,10 +98,12 @@ class Archive:
             try:
                 yield
             finally:
-                self.folder.delete(self.work_path(run_id))
-                if not self._is_finished(run_id):
-                    self._remove(run_id)
-            self._tidy(keep_private_from)
+                with tidying():
+                    self.folder.delete(self.work_path(run_id))
+                    if not self._is_finished(run_id):
+                        self._remove(run_id)
+            with tidying():
+                self._tidy(keep_private_from)
 
     def publish(self, results: Results, report: str) -> None:
         manifest = results.manifest

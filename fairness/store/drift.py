@@ -34,7 +34,7 @@ def definitions(config: Config) -> dict[str, str]:
         return {name: section[name] for name in names if name in section}
 
     inputs = {
-        name: picked(spec, "columns", "rename", "zone")
+        name: picked(spec, "columns", "rename", "zone", "time_format")
         for name, spec in settings.get("inputs", {}).items()
     }
     history = [name for name in HISTORY_INPUTS if name in inputs]
@@ -51,17 +51,18 @@ def definitions(config: Config) -> dict[str, str]:
     )
     ads = settings.get("ads", {})
     models = {n: v for n, v in ads.get("interests", {}).items() if n not in ("tags", "classes")}
-    revenue = picked(ads, "generic_revenue", "targeted_revenue")
+    solving = picked(ads, "generic_revenue", "targeted_revenue", "emd", "emd_clusters")
+    # Which groups are judged decides a parity limit's rows and a ratio's reference.
+    solving |= picked(settings.get("privacy", {}), "min_group_users")
     found = {
-        OTHER_METRICS: fingerprint(shared, revenue, models, ads.get("parity", {}).get("attributes"))
+        OTHER_METRICS: fingerprint(shared, solving, models, ads.get("parity", {}).get("attributes"))
     }
     if config.recommenders:
         cube = picked(settings["recommenders"], "locations", "alpha", "position_weighting", "study")
         found["mrr"] = fingerprint(shared, cube)
         for criterion in config.recommenders.all_criteria:
-            found[criterion.name] = fingerprint(
-                shared, cube, criterion.model_dump(exclude_defaults=True)
-            )
+            meaning = criterion.model_dump(exclude_defaults=True, exclude={"target": {"path"}})
+            found[criterion.name] = fingerprint(shared, cube, meaning)
     return found
 
 
@@ -77,7 +78,7 @@ def compare_nights(
     earlier = [night for night in runs if night < date]
     against = pinned or max(earlier, default=None)
     nights = {}
-    for night in {*earlier[-TREND_NIGHTS:], against} & runs.keys():
+    for night in {*earlier[-TREND_NIGHTS:], *(night for night in runs if night == against)}:
         with contextlib.suppress(FileNotFoundError):  # Being replaced by another run.
             rows = archive.night(runs[night])
             nights[night] = rows[rows["definition"] == rows["metric"].map(definition_of)]

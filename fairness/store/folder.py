@@ -91,6 +91,7 @@ def open_folder(root: str | Path, spark: "SparkSession | None" = None) -> Folder
 class ArrowFolder(Folder):
     def __init__(self, root: str) -> None:
         super().__init__(root)
+        self._base: str
         self._system, self._base = (
             fs.FileSystem.from_uri(root) if is_uri(root) else (fs.LocalFileSystem(), root)
         )

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 import psutil
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from fairness.store.folder import Folder
 
@@ -33,13 +33,18 @@ def lease(folder: Folder, run_id: str) -> Iterator[None]:
     ended = threading.Event()
 
     def renew() -> None:
+        # Under a new name, since replacing a file leaves a moment without one on some systems.
+        earlier = _held(folder, run_id)
         held = _Lease(host=socket.gethostname(), process=os.getpid(), renewed=time.time())
-        folder.write(f"{_LEASES}/{run_id}", held.model_dump_json().encode())
+        folder.write(f"{_LEASES}/{run_id}~{time.time_ns()}", held.model_dump_json().encode())
+        for path in earlier:
+            folder.delete(path)
 
     def keep_renewing() -> None:
-        while not ended.wait(_RENEW_SECONDS) and holds_lease(folder, run_id):
-            with contextlib.suppress(OSError):  # The lease outlasts several missed renewals.
-                renew()
+        while not ended.wait(_RENEW_SECONDS):
+            with contextlib.suppress(Exception):  # The lease outlasts several missed renewals.
+                if holds_lease(folder, run_id):
+                    renew()
 
     renew()
     thread = threading.Thread(target=keep_renewing, daemon=True)
@@ -49,12 +54,17 @@ def lease(folder: Folder, run_id: str) -> Iterator[None]:
     finally:
         ended.set()
         thread.join()
-        folder.delete(f"{_LEASES}/{run_id}")
+        for path in _held(folder, run_id):
+            folder.delete(path)
+
+
+def _held(folder: Folder, run_id: str) -> list[str]:
+    return [f"{_LEASES}/{name}" for name in folder.names(_LEASES) if name.startswith(f"{run_id}~")]
 
 
 def holds_lease(folder: Folder, run_id: str) -> bool:
     """False once another run has taken this one for dead, and so may have removed its files."""
-    return folder.exists(f"{_LEASES}/{run_id}")
+    return bool(_held(folder, run_id))
 
 
 def live_runs(folder: Folder) -> set[str]:
@@ -63,9 +73,17 @@ def live_runs(folder: Folder) -> set[str]:
     for name in folder.names(_LEASES):
         if name.startswith("."):
             continue
-        with contextlib.suppress(FileNotFoundError):
-            if _Lease.model_validate_json(folder.read(f"{_LEASES}/{name}")).is_alive():
-                alive.add(name)
-            else:
-                folder.delete(f"{_LEASES}/{name}")
+        if _is_alive(folder, f"{_LEASES}/{name}"):
+            alive.add(name.partition("~")[0])
+        else:
+            folder.delete(f"{_LEASES}/{name}")
     return alive
+
+
+def _is_alive(folder: Folder, path: str) -> bool:
+    try:
+        return _Lease.model_validate_json(folder.read(path)).is_alive()
+    except FileNotFoundError:  # Perhaps just renewed.
+        return True
+    except ValidationError:  # Left empty by a power cut.
+        return False

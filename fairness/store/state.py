@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -87,7 +87,8 @@ class InputState:
         late_rows = 0
         if new:
             reading = read(new, snapshot.settled)
-            rows = _counted(reading.rows, need.by_day)
+            # Repeated ids can be told only among single events.
+            rows = _counted(reading.rows, need.by_day and not reading.has_ids)
             snapshot.settled, snapshot.columns = reading.settled, rows.schema.json()
             batch = self._write(rows, "new")
             snapshot.batches[batch] = new
@@ -176,12 +177,14 @@ def _latest(folder: Folder, path: str) -> tuple[str | None, _Snapshot | None]:
     name = max((name for name in folder.names(path) if name.endswith(".json")), default=None)
     if name is None:
         return None, None
-    stored = json.loads(folder.read(f"{path}/{name}"))
-    if stored["format_version"] != FORMAT_VERSION:
+    try:
+        snapshot = _Snapshot.model_validate_json(folder.read(f"{path}/{name}"))
+    except ValidationError:  # Damaged, or of another format. The input rebuilds it.
         return None, None
-    snapshot = _Snapshot.model_validate(stored)
     is_whole = all(folder.exists(f"{path}/{batch}") for batch in snapshot.batches)
-    return (name, snapshot) if is_whole else (None, None)
+    return (
+        (name, snapshot) if is_whole and snapshot.format_version == FORMAT_VERSION else (None, None)
+    )
 
 
 def _serves(snapshot: _Snapshot, need: Need) -> bool:

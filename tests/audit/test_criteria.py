@@ -179,3 +179,13 @@ def test_a_misspelt_class_in_a_target_is_refused(spark):
     known = {"class": spark.createDataFrame([("small",)], "place string")}
     with pytest.raises(InputError, match=r"sizes.csv.*\['smal'\].*\['small'\]"):
         fixed_targets(None, [criterion], {"size": table}, known, Capacity())
+
+
+def test_a_table_of_groups_is_about_the_attribute_that_has_them(spark):
+    criterion = Criterion(name="who", of="group", target=Input(path="who.csv"))
+    rows = [("f", 1.0, None), ("other", 1.0, None)]
+    table = spark.createDataFrame(rows, "outcome string, weight double, group string")
+    groups = [("gender", "f"), ("gender", "other"), ("origin", "other")]
+    known = {"group": spark.createDataFrame(groups, "attribute string, who string")}
+    target = fixed_targets(None, [criterion], {"who": table}, known, Capacity())["who"]
+    assert sorted(map(tuple, target.select("attribute", "who").collect())) == groups[:2]

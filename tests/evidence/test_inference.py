@@ -56,6 +56,31 @@ def test_repeating_a_users_rows_adds_no_evidence():
         assert test.against_fixed(np.ones((1, 5))).null.mean() == pytest.approx(4 / 800, rel=0.12)
 
 
+def parity_of_first(counts, size):
+    members = sparse.csr_array((np.arange(len(counts)) < size)[:, None].astype(float))
+    test = DivergenceTest(sparse.csr_array(counts), members, "group", 0.001, 199, 0)
+    sums = counts[:size].sum(axis=0)[None, None], counts.sum(axis=0)[None, None] * 1.0
+    row = {"value": divergence(*sums, 0.001).item()}
+    Family().add(row, test.against_overall(), 0)
+    return row
+
+
+def test_activity_alone_makes_neither_a_breach_nor_a_pass():
+    rng, even = np.random.default_rng(0), np.full(100, 0.01)
+    steered = np.repeat([0.018, 0.002], 50)
+    quiet = parity_of_first(rng.multinomial([2] * 60 + [12] * 90, even), 60)
+    assert quiet["value"] > quiet["baseline"] + 1 and quiet["ci_low"] < 0
+    assert "widened" in quiet["reason"]
+
+    visitors = rng.multinomial([1] * 900, even)
+    busy = parity_of_first(np.vstack([rng.multinomial([80] * 15, steered), visitors]), 15)
+    assert busy["value"] < busy["baseline"] and busy["ci_high"] > 0.05
+
+    others = rng.multinomial([20] * 300, even)
+    both = parity_of_first(np.vstack([rng.multinomial([40] * 100, steered), others]), 100)
+    assert both["ci_low"] > 0.1
+
+
 def test_one_real_effect_survives_among_500_tests():
     rng, family = np.random.default_rng(0), Family()
     replicates = Replicates(

@@ -221,3 +221,9 @@ def test_too_many_users():
     config = Config(capacity={"max_users": 2})
     with pytest.raises(CapacityError, match=r"capacity\.max_users"):
         judge("checkins", Input(), None, counted(("checkins", 3)), config, is_sample=False)
+
+
+def test_a_column_that_names_people_is_no_attribute(spark, tmp_path):
+    groups = "user,side,email\n" + "".join(f"{n},east,{n}@example.com\n" for n in range(12))
+    with pytest.raises(InputError, match=r"their own 'email'.*`attributes`"):
+        load(spark, tmp_path, {"groups": groups})

@@ -11,6 +11,8 @@ import pytest
 
 import fairness
 from fairness import launch
+from fairness.errors import InputError
+from fairness.pipeline import night
 from jobs.cli import main
 from tests.audit.town import write_town
 
@@ -55,6 +57,15 @@ def backfill(placefair, webhook, tmp_path_factory):
 def test_a_backfill_stores_each_night_and_a_breach_exits_with_3(backfill):
     assert backfill.code == 3
     assert fairness.open_history(backfill.output)["date"].nunique() == 2
+
+
+def test_a_backfill_goes_on_past_a_date_with_bad_input(placefair, tmp_path, capsys, monkeypatch):
+    def refuse(spark, config, only):
+        raise InputError(f"nothing on {config.date}")
+
+    monkeypatch.setattr(night, "run_night", refuse)
+    assert placefair("audit", write_town(tmp_path), "--since", "2026-01-01") == 2
+    assert "no run for 2026-01-01, 2026-01-02" in capsys.readouterr().err
 
 
 def test_the_webhook_gets_verdicts_and_its_failure_loses_nothing(backfill, webhook):

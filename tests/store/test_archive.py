@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import fairness
-from fairness.store.archive import Archive
+from fairness.store import leases
+from fairness.store.archive import Archive, private_beside
 from fairness.store.folder import open_folder
 from fairness.store.leases import live_runs
 from tests.store.publishing import DAY, FailingFolder, publish
@@ -69,6 +70,14 @@ def test_a_full_disk_leaves_the_earlier_result(tmp_path, nth):
     assert_tidy(tmp_path, [1])
 
 
+def test_a_disk_that_fills_after_the_manifest_keeps_the_run(tmp_path):
+    publish(open_folder(tmp_path), 1)
+    publish(FailingFolder(tmp_path, 26, "fill"), 2)
+    assert value_of(tmp_path) == 2 and pd.read_parquet(tmp_path / "history")["value"].item() == 1
+    publish(open_folder(tmp_path), 3, DAY + dt.timedelta(1))
+    assert_tidy(tmp_path, [2, 3])
+
+
 def publish_often(root, value):
     for _ in range(8):
         publish(open_folder(root), value)
@@ -91,7 +100,25 @@ def test_a_lease_from_another_host_lasts_until_it_expires(tmp_path):
     for name, renewed in (("fresh", now), ("stale", now - 7200)):
         lease = {"host": "elsewhere", "process": 0, "renewed": renewed}
         folder.write(f"private/leases/{name}", json.dumps(lease).encode())
+    folder.write("private/leases/damaged", b"")
     assert live_runs(folder) == {"fresh"}
+
+
+def test_a_renewal_replaces_the_lease_without_a_gap(tmp_path, monkeypatch):
+    monkeypatch.setattr(leases, "_RENEW_SECONDS", 0.001)
+    folder, seen = open_folder(tmp_path), set()
+    with leases.lease(folder, "run"):
+        while len(seen) < 20:
+            assert live_runs(folder) == {"run"}
+            seen.update(folder.names("private/leases"))
+    assert not folder.names("private/leases")
+
+
+def test_a_single_audit_keeps_its_users_under_private(tmp_path):
+    archive = Archive(open_folder(tmp_path), "ads")
+    private = archive.folder.location(archive.private_path("x"))
+    assert private.startswith(str(tmp_path / "private"))
+    assert private_beside(archive.folder.location(archive.run_path("x"))) == private
 
 
 def test_retention_removes_private_files_and_keeps_results(tmp_path):

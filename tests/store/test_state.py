@@ -1,10 +1,10 @@
 import datetime as dt
 import itertools
-from types import SimpleNamespace
 
 import pytest
 
 from fairness.ingest.files import SourceFile
+from fairness.ingest.read import Reading
 from fairness.store import state
 from fairness.store.folder import open_folder
 from fairness.store.state import InputState, Need, tidy_state
@@ -23,7 +23,7 @@ def refresh(spark, tmp_path):
         def read(files, settled):
             rows = [(f.uri, user, day(n), None, 1) for f in files for user, n in contents[f.uri]]
             schema = "source string, user string, day date, reason string, count long"
-            return SimpleNamespace(rows=spark.createDataFrame(rows, schema), settled=settled)
+            return Reading(spark.createDataFrame(rows, schema), settled, [])
 
         files = [SourceFile(name, len(rows), 0) for name, rows in contents.items()]
         need = Need(settings, day(date), first_day, forget_before, by_day=True)
