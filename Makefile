@@ -9,7 +9,7 @@ demo: .venv/.base
 	$(BIN)/placefair demo
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .

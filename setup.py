@@ -36,6 +36,7 @@ setup(
             "mypy~=2.5.0",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "ruff~=0.17.8",
         ],
         "bench": ["duckdb", "fairlearn", "trackintel"],
