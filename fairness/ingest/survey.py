@@ -48,7 +48,8 @@ def _by_name(name: str, rows: DataFrame, capacity: Capacity) -> DataFrame:
         F.sum("rows").alias("rows"),
         F.count(optional("id")).alias("ids"),
         F.count(optional("venue")).alias("venues"),
-        F.min(optional("rank")).cast("long").alias("first_rank"),
+        # The minimum of text would make Spark sort every row.
+        F.min(optional("rank").cast("long")).alias("first_rank"),
     )
     if "memberships" in rows.columns or name in _NAME_COLUMN:
         by_name = by_name.limit(_SPELLINGS_OF_A_NAME * capacity.max_groups + 1)

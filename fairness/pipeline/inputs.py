@@ -70,7 +70,8 @@ def _need(name: str, spec: Input, config: Config) -> Need:
         forget_before = min(first_day, retained_from(config) or first_day)
     reading = spec.model_dump(exclude={"path", "max_set_aside"})
     settings = fingerprint(reading, config.zone, by_day, placefair_version())
-    return Need(settings, min(config.date, config.today), first_day, forget_before, by_day)
+    date = min(config.date, config.today)
+    return Need(settings, date, first_day, forget_before, by_day, repeats=name != "checkins")
 
 
 def retained_from(config: Config) -> dt.date | None:

@@ -51,6 +51,8 @@ class Need:
     forget_before: dt.date | None
     by_day: bool
     """False where a stage needs single events."""
+    repeats: bool = True
+    """False where a day's rows seldom agree, so that summing them is not worth a shuffle."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class InputState:
         if new:
             reading = read(new, snapshot.settled)
             # Repeated ids can be told only among single events.
-            rows = _counted(reading.rows, need.by_day and not reading.has_ids)
+            rows = _counted(reading.rows, need.by_day and not reading.has_ids, need.repeats)
             snapshot.settled, snapshot.columns = reading.settled, rows.schema.json()
             batch = self._write(rows, "new")
             snapshot.batches[batch] = new
@@ -192,17 +194,14 @@ def _serves(snapshot: _Snapshot, need: Need) -> bool:
     return snapshot.settings == need.settings and remembers
 
 
-def _counted(rows: DataFrame, by_day: bool) -> DataFrame:
+def _counted(rows: DataFrame, by_day: bool, repeats: bool) -> DataFrame:
     """Adds `rows`, the number of input rows that each stored one stands for."""
-    if not by_day:
-        return rows.withColumn("rows", F.lit(1).cast("long"))
-    of_events = [name for name in ("time", "request", "score") if name in rows.columns]
-    summed = rows.groupBy([name for name in rows.columns if name not in ("count", *of_events)]).agg(
-        F.sum("count").alias("count"), F.count("*").alias("rows")
-    )
-    return summed.withColumns(
-        {name: F.lit(None).cast(rows.schema[name].dataType) for name in of_events}
-    )
+    of_events = [name for name in ("time", "request", "score") if by_day and name in rows.columns]
+    blanks = {name: F.lit(None).cast(rows.schema[name].dataType) for name in of_events}
+    if not (by_day and repeats):
+        return rows.withColumns(blanks | {"rows": F.lit(1).cast("long")})
+    summed = rows.groupBy([name for name in rows.columns if name not in ("count", *of_events)])
+    return summed.agg(F.sum("count").alias("count"), F.count("*").alias("rows")).withColumns(blanks)
 
 
 def _without_users_before(rows: DataFrame, day: dt.date) -> DataFrame:
