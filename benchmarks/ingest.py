@@ -56,6 +56,7 @@ def with_pandas(clock: Clock, checkins: Path) -> Answer:
 
 def with_duckdb(clock: Clock, checkins: Path) -> Answer:
     database = duckdb.connect()
+    database.execute("set enable_progress_bar = false")
     with clock.running():
         database.execute(
             """create table checked as select user, lat, lon from read_csv(?, columns = {

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from fairness.config.audit import Capacity
@@ -22,6 +23,17 @@ def collect_arrow(
     if table.num_rows > limit:
         raise CapacityError(what, setting, limit)
     return table
+
+
+def collect_large(frame: DataFrame, what: str, capacity: Capacity) -> pa.Table:
+    """Counts first, since a limit passes all rows through one task, whose heap millions fill."""
+    frame.persist(StorageLevel.DISK_ONLY)
+    try:
+        if frame.count() > capacity.max_driver_rows:
+            raise CapacityError(what, "max_driver_rows", capacity.max_driver_rows)
+        return frame.toArrow()
+    finally:
+        frame.unpersist()
 
 
 def collect(

@@ -7,6 +7,7 @@ and venue ids fit one column: `"row:column"`, or the venue's id.
 
 import math
 
+import numpy as np
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -37,6 +38,13 @@ def unpack(cell: Column) -> tuple[Column, Column]:
 
 def decimal_cell(lat: Column, lon: Column, digits: float) -> Column:
     return pack(truncate(lat, digits), truncate(lon, digits))
+
+
+def coarser(cells: np.ndarray, dropped_digits: int) -> np.ndarray:
+    """On the driver: the decimal cells that hold `cells`."""
+    sides = np.array(np.divmod(cells, 2**32)) - _OFFSET
+    row, column = np.sign(sides) * (np.abs(sides) // 10**dropped_digits) + _OFFSET
+    return np.asarray(row * 2**32 + column)
 
 
 def square_cell(lat: Column, lon: Column, grid: SquareGrid) -> Column:

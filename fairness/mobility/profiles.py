@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,9 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from fairness.config.audit import Capacity
-from fairness.driver import collect_arrow
+from fairness.driver import collect_large
 from fairness.errors import CapacityError
-from fairness.mobility.cells import decimal_cell
+from fairness.mobility.cells import coarser, decimal_cell
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,25 @@ def visit_counts(checkins: DataFrame, digits: list[float]) -> DataFrame:
 
 def collect_visits(checkins: DataFrame, digits: Iterable[float], capacity: Capacity) -> Visits:
     levels = sorted(set(digits))
-    table = collect_arrow(visit_counts(checkins, levels), "visit profiles", capacity)
+    # Whole digits nest, so the finest of them gives the others. Fractional digits do not.
+    whole = [places for places in levels if float(places).is_integer()]
+    counted = [places for places in levels if places not in whole[:-1]]
+    table = collect_large(visit_counts(checkins, counted), "visit profiles", capacity)
     users = pc.unique(table["user"]).sort()
     if len(users) > capacity.max_users:
         raise CapacityError("users with a check-in", "max_users", capacity.max_users)
     rows = pc.index_in(table["user"], users).to_numpy()
     visits = table["visits"].to_numpy().astype(np.float64)
-    counts = {}
-    for index, places in enumerate(levels):
-        columns, cells = pd.factorize(table[f"cell_{index}"].to_numpy(), sort=True)
-        if len(cells) > capacity.max_cells:
+    counts, cells = {}, {}
+    for index, places in enumerate(counted):
+        columns, cells[places] = pd.factorize(table[f"cell_{index}"].to_numpy(), sort=True)
+        if len(cells[places]) > capacity.max_cells:
             raise CapacityError(f"cells at {places:g} digits", "max_cells", capacity.max_cells)
         at = rows, columns.astype(np.int32)
-        counts[places] = sparse.csr_array((visits, at), shape=(len(users), len(cells)))
-    return Visits(pd.Index(users.to_pandas()), counts)
+        counts[places] = sparse.csr_array((visits, at), shape=(len(users), len(cells[places])))
+    for finer, places in pairwise(reversed(whole)):
+        columns, cells[places] = pd.factorize(coarser(cells[finer], int(finer - places)), sort=True)
+        within = sparse.eye_array(len(cells[places]), format="csr")[columns]
+        counts[places] = counts[finer] @ within
+        counts[places].sort_indices()
+    return Visits(pd.Index(users.to_pandas()), {places: counts[places] for places in levels})

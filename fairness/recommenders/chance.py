@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fairness.config.audit import Config
 from fairness.config.recommenders import PLACE_AXES, Criterion
-from fairness.driver import collect_arrow
+from fairness.driver import collect_large
 from fairness.errors import CapacityError
 from fairness.evidence.divergence import DivergenceTest, Slicing
 from fairness.evidence.inference import NO_REPLICATES, Family, Replicates
@@ -75,7 +75,7 @@ def _collect(
 ) -> _Counts:
     def in_parts(frame: DataFrame, keys: list[str]) -> dict[tuple[object, ...], pd.DataFrame]:
         filled = frame.fillna(_TOP).fillna(_NO_STEPS, ["steps"])
-        table = collect_arrow(filled, "counts to resample", config.capacity)
+        table = collect_large(filled, "counts to resample", config.capacity)
         rows = table.to_pandas(strings_to_categorical=True)
         return dict(iter(rows.groupby(keys, observed=True)))
 

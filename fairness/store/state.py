@@ -26,6 +26,7 @@ from fairness.store.manifest import FORMAT_VERSION
 
 _STATE = "private/state"
 _MOST_BATCHES = 8
+_OF_ONE_EVENT = ("time", "request", "score")
 
 ReadFiles = Callable[[list[SourceFile], dict[str, str]], Reading]
 
@@ -196,7 +197,7 @@ def _serves(snapshot: _Snapshot, need: Need) -> bool:
 
 def _counted(rows: DataFrame, by_day: bool, repeats: bool) -> DataFrame:
     """Adds `rows`, the number of input rows that each stored one stands for."""
-    of_events = [name for name in ("time", "request", "score") if by_day and name in rows.columns]
+    of_events = [name for name in rows.columns if by_day and name in _OF_ONE_EVENT]
     blanks = {name: F.lit(None).cast(rows.schema[name].dataType) for name in of_events}
     if not (by_day and repeats):
         return rows.withColumns(blanks | {"rows": F.lit(1).cast("long")})
