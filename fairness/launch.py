@@ -86,7 +86,9 @@ def _prepare_jvm(master: str | None, verbose: bool) -> None:
     options = [
         "-XX:+UseParallelGC",
         "-XX:-DontCompileHugeMethods",  # Else the code that checks a wide file is interpreted.
-        "-Dnetlib.allowNativeBlas=false",  # It gains nothing here, and complains if it is missing.
+        # Native algebra gains nothing here, and complains if it is missing.
+        "-Ddev.ludovic.netlib.blas.allowNative=false",
+        "-Ddev.ludovic.netlib.lapack.allowNative=false",
     ]
     if (master or "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
