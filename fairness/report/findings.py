@@ -121,7 +121,7 @@ def comparisons(results: Results) -> pd.DataFrame:
 
 def real_first(results: Results) -> pd.DataFrame:
     """The order for figures, where a real log is never left out for a simulation."""
-    return comparisons(results).sort_values("simulated", kind="stable")
+    return comparisons(results).sort_values("simulated", kind="stable", ignore_index=True)
 
 
 def _status(rows: pd.DataFrame) -> pd.Series:
@@ -193,7 +193,8 @@ def headline(results: Results) -> Headline:
         text, detail = _breaches(rows[rows["status"] == "breach"])
         return Headline("breach", text, detail + caveat)
     if rows.empty:
-        return Headline("untested", "Nothing was compared", "The run has no comparison to judge.")
+        detail = "A comparison needs groups of users, or a recommender."
+        return Headline("untested", "Nothing was compared", detail)
     if not results.manifest.config.get("limits"):
         tested = count["signal"] + count["chance"]
         found = f"{count['signal']:,} of {words.counted(tested, 'comparison')} went beyond chance."

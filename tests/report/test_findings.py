@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairness.report import words
+from fairness.report import listings, words
 from fairness.report.changes import changes
 from fairness.report.findings import findings, headline, summary
 from fairness.report.sources import in_brief, sources
@@ -41,6 +41,13 @@ def test_breaches_lead_and_passes_are_no_findings():
         ("no limit", "signal"),
         ("undecided", "inconclusive"),
     ]
+
+
+def test_the_overview_counts_each_result_under_its_own_system():
+    rows = [parity("a", 0.9, "mf", steps=10, limit=0.1), parity("a", 0.11, limit=0.1)]
+    table = listings.overview(stored(rows))
+    assert [header.lstrip("#") for header in table.columns] == ["System", "Breach", "Within limit"]
+    assert [list(line[1:]) for line in table.rows] == [[words.EMPTY, "1"], ["1", words.EMPTY]]
 
 
 def test_a_simulation_is_one_finding_at_its_longest_replay_after_real_logs():
