@@ -32,21 +32,13 @@ def lease(folder: Folder, run_id: str) -> Iterator[None]:
     """Held from before a run's first write until after its last."""
     ended = threading.Event()
 
-    def renew() -> None:
-        # Under a new name, since replacing a file leaves a moment without one on some systems.
-        earlier = _held(folder, run_id)
-        held = _Lease(host=socket.gethostname(), process=os.getpid(), renewed=time.time())
-        folder.write(f"{_LEASES}/{run_id}~{time.time_ns()}", held.model_dump_json().encode())
-        for path in earlier:
-            folder.delete(path)
-
     def keep_renewing() -> None:
         while not ended.wait(_RENEW_SECONDS):
             with contextlib.suppress(Exception):  # The lease outlasts several missed renewals.
                 if holds_lease(folder, run_id):
-                    renew()
+                    _renew(folder, run_id)
 
-    renew()
+    _renew(folder, run_id)
     thread = threading.Thread(target=keep_renewing, daemon=True)
     thread.start()
     try:
@@ -56,6 +48,15 @@ def lease(folder: Folder, run_id: str) -> Iterator[None]:
         thread.join()
         for path in _held(folder, run_id):
             folder.delete(path)
+
+
+def _renew(folder: Folder, run_id: str) -> None:
+    """Adds a file and keeps the one before: a listing can miss what comes or goes while it runs."""
+    earlier = _held(folder, run_id)
+    held = _Lease(host=socket.gethostname(), process=os.getpid(), renewed=time.time())
+    folder.write(f"{_LEASES}/{run_id}~{time.time_ns()}", held.model_dump_json().encode())
+    for path in earlier[:-1]:
+        folder.delete(path)
 
 
 def _held(folder: Folder, run_id: str) -> list[str]:
@@ -83,7 +84,7 @@ def live_runs(folder: Folder) -> set[str]:
 def _is_alive(folder: Folder, path: str) -> bool:
     try:
         return _Lease.model_validate_json(folder.read(path)).is_alive()
-    except FileNotFoundError:  # Perhaps just renewed.
+    except FileNotFoundError:  # Given up just now, or replaced by a later one.
         return True
     except ValidationError:  # Left empty by a power cut.
         return False

@@ -3,6 +3,7 @@ import itertools
 import json
 import multiprocessing
 import signal
+import threading
 
 import pandas as pd
 import pytest
@@ -104,14 +105,27 @@ def test_a_lease_from_another_host_lasts_until_it_expires(tmp_path):
     assert live_runs(folder) == {"fresh"}
 
 
-def test_a_renewal_replaces_the_lease_without_a_gap(tmp_path, monkeypatch):
+def test_a_listing_that_overlaps_a_renewal_still_finds_the_run(tmp_path, monkeypatch):
+    holder, tidier = open_folder(tmp_path), open_folder(tmp_path)
+
+    def only_what_lasts(path):
+        before = holder.names(path)
+        leases._renew(holder, "run")
+        return [name for name in holder.names(path) if name in before]
+
+    monkeypatch.setattr(tidier, "names", only_what_lasts)
+    with leases.lease(holder, "run"):
+        assert [live_runs(tidier) for _ in range(4)] == [{"run"}] * 4
+        assert len(holder.names("private/leases")) == 2
+    assert not holder.names("private/leases")
+
+
+def test_a_lease_is_renewed_while_it_is_held(tmp_path, monkeypatch):
+    renewals, renew = threading.Semaphore(0), leases._renew
     monkeypatch.setattr(leases, "_RENEW_SECONDS", 0.001)
-    folder, seen = open_folder(tmp_path), set()
-    with leases.lease(folder, "run"):
-        while len(seen) < 20:
-            assert live_runs(folder) == {"run"}
-            seen.update(folder.names("private/leases"))
-    assert not folder.names("private/leases")
+    monkeypatch.setattr(leases, "_renew", lambda *held: (renew(*held), renewals.release()))
+    with leases.lease(open_folder(tmp_path), "run"):
+        assert all(renewals.acquire(timeout=60) for _ in range(3))
 
 
 def test_a_single_audit_keeps_its_users_under_private(tmp_path):
