@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 # Spark starts its Python workers from PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -22,11 +23,13 @@ bench: .venv/.bench
 calibrate: .venv/.base
 	$(BIN)/python -m benchmarks.calibration
 
+# uv installs PySpark in half of pip's time.
 .venv/.base: setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet uv
+	$(INSTALL) .
 	touch $@
 
 .venv/.test .venv/.bench: .venv/.%: .venv/.base
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(INSTALL) '.[$*]'
 	touch $@
