@@ -33,13 +33,14 @@ class DivergenceTest:
 
     def against_overall(self) -> Replicates:
         """The target is the log itself, rolled up. Chance is users swapping groups."""
-        everyone = np.ones((self.counts.shape[0], 1))
-        members = sparse.hstack([self.members, everyone], format="csr")
+        # With those who have no group, the groups add up to everyone, and no user is summed twice.
+        no_group = 1 - self.members.sum(axis=1)
+        members = sparse.hstack([self.members, no_group[:, None]], format="csr")
         resampler = Resampler(self.counts, members, self.replicates, self.seed)
 
         def statistic(sums: np.ndarray) -> np.ndarray:
             probe = self._slices(sums[:, :-1])
-            target = sums[:, -1:] if self.slicing == "group" else probe.sum(axis=1, keepdims=True)
+            target = (sums if self.slicing == "group" else probe).sum(axis=1, keepdims=True)
             return divergence(probe, target, self.alpha)
 
         null = resampler.shuffled(statistic)

@@ -88,9 +88,10 @@ def _poisson_quantiles() -> np.ndarray:
 
 
 def _arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Unsigned, so that the kernel need not check each index for counting from the end."""
     return (
-        matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.int32),
+        matrix.indptr.astype(np.uint64),
+        matrix.indices.astype(np.uint32),
         matrix.data.astype(np.float64),
     )
 

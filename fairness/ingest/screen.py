@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from fairness.config.audit import Config
 from fairness.config.places import SquareGrid
-from fairness.mobility.cells import in_area, square_cell
+from fairness.mobility.cells import in_area, in_grid
 
 LOGS = ("recommendations", "deliveries")
 _SAME_PLACE_DEGREES = 0.001
@@ -63,7 +63,7 @@ def by_place(name: str, rows: DataFrame, config: Config) -> DataFrame:
     def outside(lat: Column, lon: Column) -> dict[str, Column]:
         found = {"outside_area": ~in_area(lat, lon, config.area)} if config.area else {}
         if isinstance(locations, SquareGrid) and name != "traces":
-            found["outside_grid"] = lat.isNotNull() & square_cell(lat, lon, locations).isNull()
+            found["outside_grid"] = ~in_grid(lat, lon, locations)
         return found
 
     for (reason, is_out), stays_out in zip(

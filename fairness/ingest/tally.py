@@ -52,7 +52,8 @@ _USUAL_ADVICE = "Check `columns`, or mend the rows."
 
 def tally(rows: Mapping[str, DataFrame], config: Config) -> dict[str, pd.DataFrame]:
     """For each input, by reason and by the inputs that a row's user is in (`seen_in`): rows,
-    users, rows at an unknown venue (`stray`), and the sums of coordinates over `points`."""
+    users of kept rows, rows at an unknown venue (`stray`), and sums of coordinates over `points`.
+    """
     by_user = reduce(DataFrame.unionByName, (_by_user(*item) for item in rows.items()))
     inputs_of_user = F.collect_set(F.when(F.col("reason").isNull(), F.col("input")))
     seen_in = F.array_join(F.sort_array(inputs_of_user.over(Window.partitionBy("user"))), " ")
@@ -70,7 +71,8 @@ def _by_user(name: str, rows: DataFrame) -> DataFrame:
     def optional(column: str, sql_type: str) -> Column:
         return (F.col(column) if column in rows.columns else F.lit(None)).cast(sql_type)
 
-    by_user = rows.groupBy(optional("user", "string").alias("user"), "reason").agg(
+    user = F.when(F.col("reason").isNull(), optional("user", "string"))
+    by_user = rows.groupBy(user.alias("user"), "reason").agg(
         F.sum("rows").alias("rows"),
         F.sum(F.col("rows") * optional("stray", "long")).alias("stray"),
         F.count(optional("lat", "double")).alias("points"),

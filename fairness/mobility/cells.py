@@ -47,16 +47,26 @@ def coarser(cells: np.ndarray, dropped_digits: int) -> np.ndarray:
     return np.asarray(row * 2**32 + column)
 
 
-def square_cell(lat: Column, lon: Column, grid: SquareGrid) -> Column:
-    """Rows count from the south and columns from the west. Null outside the grid."""
+def _grid_position(lat: Column, lon: Column, grid: SquareGrid) -> tuple[Column, Column]:
+    """In cells, from the south and from the west."""
     lat0, lon0 = grid.centre
     degrees_east = lon - lon0
     degrees_east -= 360 * F.rint(degrees_east / 360)
     x = EARTH_RADIUS_M * math.cos(math.radians(lat0)) * F.radians(degrees_east)
     y = EARTH_RADIUS_M * F.radians(lat - lat0)
-    row, column = (F.floor((v + grid.side_m / 2) / (grid.side_m / grid.cells)) for v in (y, x))
-    inside = row.between(0, grid.cells - 1) & column.between(0, grid.cells - 1)
-    return F.when(inside, pack(row, column))
+    row, column = ((v + grid.side_m / 2) / (grid.side_m / grid.cells) for v in (y, x))
+    return row, column
+
+
+def in_grid(lat: Column, lon: Column, grid: SquareGrid) -> Column:
+    row, column = _grid_position(lat, lon, grid)
+    return (row >= 0) & (row < grid.cells) & (column >= 0) & (column < grid.cells)
+
+
+def square_cell(lat: Column, lon: Column, grid: SquareGrid) -> Column:
+    """Null outside the grid."""
+    row, column = _grid_position(lat, lon, grid)
+    return F.when(in_grid(lat, lon, grid), pack(F.floor(row), F.floor(column)))
 
 
 def cell_of(lat: Column, lon: Column, cells: SquareGrid | DecimalCells) -> Column:

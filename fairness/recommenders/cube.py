@@ -71,31 +71,27 @@ def build_cube(
 
 
 def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:
-    # Every aggregation below is within a user, so one shuffle serves them all.
-    counts = (
-        counts.repartition("user")
-        .groupBy(*LOG, "user", "location")
-        .agg(F.sum("weight").alias("weight"))
-    )
-    levels = F.array(_level(F.lit("location"), F.col("location"), F.lit(1.0)))
+    places = (F.col("location"), null_text())
+    levels = F.array(*(_level("location", place, F.lit(1.0)) for place in places))
+    # Shuffling before the rows multiply moves a fraction of them.
+    counts = counts.repartition("user")
     if classes is not None:
-        shares = classes.groupBy("location").agg(
-            F.collect_list(_level(F.lit("class"), F.col("class"), F.col("weight"))).alias("classes")
-        )
+        each = F.collect_list(_level("class", F.col("class"), F.col("weight")))
+        top = _level("class", null_text(), F.sum("weight"))
+        shares = classes.groupBy("location").agg(F.array_append(each, top).alias("classes"))
         counts = counts.join(F.broadcast(shares), "location", how="left")
         levels = F.concat(levels, F.coalesce("classes", F.array()))
-    with_top = F.explode(F.array("place", null_text())).alias("place")
     return (
         counts.select(*LOG, "user", "weight", F.inline(levels))
-        .select(*LOG, "user", "axis", with_top, (F.col("weight") * F.col("share")).alias("weight"))
+        .withColumn("weight", F.col("weight") * F.col("share"))
         .groupBy(*LOG, "user", "axis", "place")
         .agg(F.sum("weight").alias("weight"))
         .where(F.col("weight") > 0)
     )
 
 
-def _level(axis: Column, place: Column, share: Column) -> Column:
-    return F.struct(axis.alias("axis"), place.alias("place"), share.alias("share"))
+def _level(axis: Axis, place: Column, share: Column) -> Column:
+    return F.struct(F.lit(axis).alias("axis"), place.alias("place"), share.alias("share"))
 
 
 def _roll_users_up(by_user: DataFrame, memberships: DataFrame | None) -> DataFrame:
