@@ -55,8 +55,8 @@ def tally(rows: Mapping[str, DataFrame], config: Config) -> dict[str, pd.DataFra
     users of kept rows, rows at an unknown venue (`stray`), and sums of coordinates over `points`.
     """
     by_user = reduce(DataFrame.unionByName, (_by_user(*item) for item in rows.items()))
-    inputs_of_user = F.collect_set(F.when(F.col("reason").isNull(), F.col("input")))
-    seen_in = F.array_join(F.sort_array(inputs_of_user.over(Window.partitionBy("user"))), " ")
+    inputs_of_user = F.collect_set("input").over(Window.partitionBy("user"))
+    seen_in = F.array_join(F.sort_array(inputs_of_user), " ")
     sums = (F.sum(name).alias(name) for name in ("rows", "stray", "points", "lat", "lon"))
     counted = (
         by_user.withColumn("seen_in", seen_in)
