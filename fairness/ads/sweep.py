@@ -150,7 +150,7 @@ def _revenue(
 
     if full_gain := np.maximum(targeted * scores - generic, 0).sum():
         gain = policy.expected_revenue - generic * len(scores)
-        yield _exact("price_of_fairness", max(round(1 - gain / full_gain, 10), 0))
+        yield _exact("price_of_fairness", round(max(1 - gain / full_gain, 0), 10))
     else:
         yield _empty("price_of_fairness", "targeting gains nothing, even without constraints")
 
