@@ -69,3 +69,10 @@ def test_what_cannot_be_priced_gets_a_reason():
         "targeting gains nothing, even without constraints",
         "1 of the users have no label",
     ]
+
+
+def test_an_unfinished_solve_gives_a_reason_and_no_policy():
+    rows, policies = sweep(k=[0.5], solver_seconds=1e-12)
+    assert list(rows["metric"]) == ["generic_revenue", "expected_revenue"]
+    assert np.isnan(rows["value"][1]) and "Time limit" in rows["reason"][1]
+    assert policies.empty
