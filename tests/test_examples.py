@@ -1,4 +1,4 @@
-"""The notebooks and the Python examples in the docs, run cell by cell on the tests' session."""
+"""The docs' links and configs, and their Python and the notebooks, run cell by cell."""
 
 import json
 import re
@@ -9,6 +9,7 @@ import pytest
 from fairness.config.inputs import Inputs
 from fairness.config.load import load_config
 from tests.conftest import ROOT
+from tests.release.common import without_defaults
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +17,20 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+LINKS = [
+    pytest.param(page, target, anchor, id=f"{page.name}: {target}#{anchor}".removesuffix("#"))
+    for page in PAGES
+    for target, anchor in dict.fromkeys(
+        re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    )
+]
+CONFIGS = [
+    pytest.param(text, id=f"{page.name}: {number}")
+    for page in PAGES
+    for number, text in enumerate(blocks(page, "toml"), 1)
+]
 
 
 def run_cells(cells, name):
@@ -26,11 +41,13 @@ def run_cells(cells, name):
     return namespace
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def in_scratch(spark, tmp_path, monkeypatch):
+    """The examples name no session, so they take the tests' own, which is the active one."""
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.usefixtures("in_scratch")
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook(path):
     cells = [
@@ -42,23 +59,36 @@ def test_notebook(path):
     assert run_cells(cells, path.name)["run"].measurements["value"].notna().any()
 
 
+@pytest.mark.usefixtures("in_scratch")
 def test_the_python_page():
     assert run_cells(blocks(ROOT / "docs" / "python.md", "python"), "python.md")["run"].failed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_resolve(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        linked = page.parent / target if target else page
-        assert linked.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+def test_the_examples_are_found():
+    """With no cases, a test would only be skipped."""
+    assert NOTEBOOKS and LINKS and CONFIGS
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_configs_in_the_docs_are_valid(page):
+@pytest.mark.parametrize(("page", "target", "anchor"), LINKS)
+def test_a_link_resolves(page, target, anchor):
+    linked = page.parent / target if target else page
+    assert linked.exists()
+    if anchor:
+        headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("text", CONFIGS)
+def test_a_config_in_the_docs_is_valid(text):
     """Most are excerpts, so every input counts as given."""
-    for text in blocks(page, "toml"):
-        settings = tomllib.loads(text)
-        assert load_config(settings, set(Inputs.model_fields) - set(settings.get("inputs", ())))
+    settings = tomllib.loads(text)
+    assert load_config(settings, set(Inputs.model_fields) - set(settings.get("inputs", ())))
+
+
+def test_the_reference_config_gives_the_true_defaults(tmp_path):
+    stated = (ROOT / "conf" / "reference.toml").read_text()
+    path = tmp_path / "reference.toml"
+    path.write_text(stated)
+    expected = load_config(path).model_dump()
+    path.write_text(without_defaults(stated))
+    assert path.read_text() != stated and load_config(path).model_dump() == expected
