@@ -11,7 +11,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["jobs*", "fairness*", "udfs*"]),
-    package_data={"fairness": ["py.typed", "*.properties", "**/templates/*"]},
+    package_data={"fairness": ["py.typed", "**/*.properties", "**/templates/*"]},
     install_requires=[
         "highspy>=1.16",
         "jinja2>=3.1",

@@ -10,11 +10,11 @@ import pandas as pd
 from benchmarks.checkins import LAST_DAY, Crowd
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from fairness.config.load import load_config
-from fairness.launch import start_session
+from fairness.engine.launch import start_session
+from fairness.engine.sql_settings import audit_settings
 from fairness.mobility.profiles import collect_visits
 from fairness.pipeline.inputs import load_with_state
 from fairness.pipeline.workspace import keep_in_folder
-from fairness.session import audit_settings
 from fairness.store.folder import open_folder
 
 DIGITS = (0, 1, 2, 3, 4)

@@ -12,7 +12,7 @@ from benchmarks.checkins import LAST_DAY, Crowd
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from benchmarks.ingest import GEOTAGGED
 from fairness.config.load import load_config
-from fairness.launch import start_session
+from fairness.engine.launch import start_session
 from fairness.pipeline.night import run_ingest
 
 LOG_DAYS, WINDOW = 90, 30

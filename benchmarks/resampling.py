@@ -8,7 +8,7 @@ from scipy import sparse
 
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from fairness.evidence.rates import RateTest, group_rates
-from fairness.groups import Members
+from fairness.groups.members import Members
 from fairness.seeds import generator
 
 USERS, REPLICATES = 22_300, 999

@@ -7,15 +7,15 @@ import pandas as pd
 from scipy import sparse
 
 from fairness.ads.disparity import adjust_emd, emd_rows
-from fairness.ads.distance import visit_shares
-from fairness.config.ads import Ads
-from fairness.config.audit import Config
+from fairness.ads.settings import Ads
+from fairness.config.model import Config
 from fairness.evidence.divergence import DivergenceTest, divergence
 from fairness.evidence.inference import Family, Replicates
 from fairness.evidence.rates import RateTest
 from fairness.evidence.verdicts import judge
-from fairness.groups import Members
+from fairness.groups.members import Members
 from fairness.seeds import generator
+from fairness.solvers.distance import visit_shares
 from fairness.tables import MEASUREMENTS, Row
 
 SIZES = np.array([600, 200, 60, 26, 12])

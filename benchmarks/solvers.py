@@ -12,8 +12,9 @@ import psutil
 from benchmarks.dense import all_pairs_gain, dense_emd, distances
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from benchmarks.populations import new_york, synthetic_city
-from fairness.ads.emd import Emd, earth_movers_distance
-from fairness.ads.lp import solve_policies
+from fairness.arrays import earth_movers_distance
+from fairness.solvers.emd import Emd
+from fairness.solvers.lp import solve_policies
 
 KS = (0.5, 1.0, 2.0)  # k = 0 and k = inf need no solver, so they would flatter us.
 PAPER_USERS, PAPER_LP_USERS, GEOTAGGED_USERS, LABELLED_USERS = 22_300, 902, 162_549, 92_935

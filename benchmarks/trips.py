@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Clock, Row, measure, require_agreement
-from fairness.config.audit import Capacity
-from fairness.config.places import SquareGrid
-from fairness.config.trips import Trips
-from fairness.launch import start_session
+from fairness.engine.launch import start_session
+from fairness.mobility.settings import Trips
 from fairness.mobility.trips import extract_trips
+from fairness.places.square import SquareGrid
+from fairness.settings import Capacity
 
 GRID = SquareGrid(centre=(48.2, 16.37))
 SECONDS_APART = 5

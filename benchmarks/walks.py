@@ -13,11 +13,10 @@ import pandas as pd
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from fairness.config.places import SquareGrid
-from fairness.config.trips import Trips
-from fairness.launch import start_session
-from fairness.mobility.cells import location_of
+from fairness.engine.launch import start_session
+from fairness.mobility.settings import Trips
 from fairness.mobility.trips import judge_stretches
+from fairness.places.square import SquareGrid
 from udfs.motion import on_sphere
 from udfs.stretches import Step
 
@@ -39,7 +38,7 @@ def compare(spark: SparkSession, folder: Path, grid: SquareGrid, settings: Trips
     )
     kept = judge_stretches(fixes, grid, settings).where(F.col("passed") == Step.LONG_ENOUGH.value)
     trips = kept.groupBy("user", "trip").agg(F.max("last").alias("last")).toPandas()
-    diary = fixes.withColumns({"second": F.unix_seconds("time"), "cell": location_of(grid)})
+    diary = fixes.withColumns({"second": F.unix_seconds("time"), "cell": grid.location()})
     rows = diary.drop("time").toPandas().sort_values(["second", "user", "lat", "lon"])
     rows = pd.merge_asof(
         rows.drop_duplicates(["user", "second"]),

@@ -10,11 +10,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from fairness.config.load import load_config
-from fairness.config.section import absolute
+from fairness.engine.launch import start_session
 from fairness.errors import InputError
-from fairness.launch import start_session
 from fairness.pipeline.night import run_night, run_unstored
 from fairness.run import Run
+from fairness.settings import absolute
 
 
 def audit(

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fairness.ads.distance import visit_shares
-from fairness.ads.emd import Transport
-from fairness.ads.lp import solve_policies
+from fairness.solvers.distance import visit_shares
+from fairness.solvers.emd import Transport
+from fairness.solvers.lp import solve_policies
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from fairness.config.audit import Limits
 from fairness.config.load import checked_limits
 from fairness.errors import ConfigError, InputError
+from fairness.evidence.settings import Limits
 from fairness.evidence.verdicts import fails, judge
 from fairness.redact import redact
 from fairness.report.findings import summary

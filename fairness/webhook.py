@@ -6,7 +6,7 @@ import urllib.request
 from http.client import HTTPException
 from urllib.error import HTTPError
 
-from fairness.config.audit import Webhook
+from fairness.config.model import Webhook
 from fairness.redact import redact
 from fairness.run import Run
 

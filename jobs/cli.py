@@ -38,9 +38,9 @@ def demo(arguments: argparse.Namespace) -> int:
 def check(arguments: argparse.Namespace) -> int:
     config = job.config_of(arguments)
 
+    from fairness.engine.launch import start_session
+    from fairness.engine.sql_settings import audit_settings
     from fairness.ingest.check import check_inputs
-    from fairness.launch import start_session
-    from fairness.session import audit_settings
 
     with start_session(arguments.master, arguments.verbose) as spark, audit_settings(spark):
         print(redact(check_inputs(spark, config)))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from fairness.launch import start_session
+from fairness.engine.launch import start_session
 from fairness.pipeline.night import run_ingest
 from jobs.job import FINISHED, add_config_arguments, config_of, run_job
 from jobs.terminal import print_row_counts

@@ -13,7 +13,7 @@ from fairness.errors import ConfigError, InputError, PlacefairError
 from fairness.redact import redact
 
 if TYPE_CHECKING:
-    from fairness.config.audit import Config
+    from fairness.config.model import Config
     from fairness.pipeline.night import Audit
     from fairness.run import Run
 
@@ -52,7 +52,7 @@ def date(text: str) -> dt.date:
 
 def config_of(arguments: argparse.Namespace) -> "Config":
     from fairness.config.load import load_config
-    from fairness.config.section import absolute
+    from fairness.settings import absolute
 
     return load_config(arguments.config, date=arguments.date, output=absolute(arguments.output))
 
@@ -65,7 +65,7 @@ def audit(arguments: argparse.Namespace, only: "Audit | None" = None) -> int:
         raise ConfigError(f"--since {first} is after the last day audited, {last}.")
 
     # Imported late, so that --help and a bad config answer at once.
-    from fairness.launch import start_session
+    from fairness.engine.launch import start_session
     from fairness.pipeline.night import run_night
     from fairness.webhook import notify
 

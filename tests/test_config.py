@@ -5,8 +5,8 @@ import tomllib
 import pytest
 from pydantic import BaseModel
 
-from fairness.config.audit import Config
 from fairness.config.load import _models_in, load_config
+from fairness.config.model import Config
 from fairness.errors import ConfigError
 from fairness.redact import redact
 from tests.conftest import ROOT

@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 
-from fairness.config.inputs import Inputs
 from fairness.config.load import load_config
+from fairness.inputs.settings import Inputs
 from tests.conftest import ROOT
 from tests.release.common import without_defaults
 

@@ -35,7 +35,7 @@ CANDIDATES = pa.schema(
 
 
 @dataclass(frozen=True)
-class Visits:
+class TripVisits:
     """Trips laid end to end, a row for each visit. Users and locations are indexes."""
 
     user: np.ndarray
@@ -46,8 +46,10 @@ class Visits:
     def __len__(self) -> int:
         return len(self.user)
 
-    def __getitem__(self, rows: np.ndarray) -> "Visits":
-        return Visits(self.user[rows], self.trip[rows], self.position[rows], self.location[rows])
+    def __getitem__(self, rows: np.ndarray) -> "TripVisits":
+        return TripVisits(
+            self.user[rows], self.trip[rows], self.position[rows], self.location[rows]
+        )
 
     def before(self, rows: np.ndarray, depth: int = RECENT) -> np.ndarray:
         """The locations that led up to each row, latest first, and -1 before its trip began."""
@@ -57,10 +59,10 @@ class Visits:
 
 
 @dataclass(frozen=True)
-class Course:
+class ValidationTrips:
     """The trips on which recommenders are tried, and the moves that are open to them."""
 
-    visits: Visits
+    visits: TripVisits
     held_out: np.ndarray  # The rows that validate.
     starts: np.ndarray  # Of those, each trip's first.
     user_ids: pa.Array

@@ -1,1 +1,1 @@
-"""Labels, interest models, the fairness LP, EMD and delivered ads."""
+"""The ads audit: interests, the price of fairness, differences in visits and delivered ads."""

@@ -6,12 +6,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.ads.lipschitz import audit_pairs
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.evidence.inference import Family
 from fairness.evidence.rates import RateTest
-from fairness.groups import Groups, too_small
+from fairness.groups.members import Groups, too_small
 from fairness.seeds import derive_seed
+from fairness.solvers.lipschitz import audit_pairs
 from fairness.tables import Row
 
 

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from fairness.ads.emd import Emd, Transport
-from fairness.config.ads import Ads
-from fairness.config.audit import Config
+from fairness.ads.settings import Ads
+from fairness.config.model import Config
 from fairness.evidence.inference import NO_REPLICATES, holm, weigh_few
-from fairness.groups import Members, head_count, too_small_to_compare
+from fairness.groups.members import Members, head_count, too_small_to_compare
 from fairness.seeds import derive_seed, generator
+from fairness.solvers.emd import Emd, Transport
 from fairness.tables import Row
 
 

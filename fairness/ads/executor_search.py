@@ -6,9 +6,9 @@ import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
-from fairness.ads.pairs import Search
-from fairness.config.audit import Capacity
-from fairness.driver import collect_arrow
+from fairness.engine.driver import collect_arrow
+from fairness.settings import Capacity
+from fairness.solvers.pairs import Search
 from udfs.pair_search import Pairs, Query, Rows, search_part
 
 _SCHEMA = "source long, target long, distance double, excess double"

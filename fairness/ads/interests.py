@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
-from fairness.ads.distance import visit_shares
-from fairness.config.ads import InterestModels
+from fairness.ads.settings import InterestModels
+from fairness.solvers.distance import visit_shares
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from scipy import sparse
 
-from fairness.ads.distance import mix_scales, visit_shares
-from fairness.config.ads import Ads
-from fairness.mobility.profiles import Visits
+from fairness.ads.settings import Ads
+from fairness.mobility.profiles import VisitCounts
+from fairness.solvers.distance import mix_scales, visit_shares
 from fairness.tables import Row
 
 
@@ -25,7 +25,7 @@ class Scale:
         """The multiscale distance averages over this granularity and every coarser whole one."""
         return [*range(math.ceil(self.digits) if self.multiscale else 0), self.digits]
 
-    def profiles(self, visits: Visits) -> sparse.csr_array:
+    def profiles(self, visits: VisitCounts) -> sparse.csr_array:
         shares = [visit_shares(visits.counts[level]) for level in self.levels]
         return mix_scales(shares) if self.multiscale else shares[0]
 

@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairness.ads.lp import ParityLimit, Policy, solve_policies
-from fairness.ads.pairs import Search
 from fairness.ads.scales import Scale, scales_of
-from fairness.config.ads import Ads
-from fairness.config.audit import Config
+from fairness.ads.settings import Ads
+from fairness.config.model import Config
 from fairness.evidence.inference import Family
 from fairness.evidence.rates import RateTest
-from fairness.groups import Groups, Members, too_small_to_compare
-from fairness.mobility.profiles import Visits
+from fairness.groups.members import Groups, Members, too_small_to_compare
+from fairness.mobility.profiles import VisitCounts
 from fairness.seeds import derive_seed
+from fairness.solvers.lp import ParityLimit, Policy, solve_policies
+from fairness.solvers.pairs import Search
 from fairness.tables import POLICIES, Row
 
 
 @dataclass(frozen=True)
 class Topic:
-    """`users` are positions in `Visits.users`. `scores` is by digits; a label may be NaN."""
+    """`users` are positions in `VisitCounts.users`. `scores` is by digits; a label may be NaN."""
 
     name: str
     users: np.ndarray
@@ -38,7 +38,7 @@ class Sweep:
 
 def sweep_topic(
     topic: Topic,
-    visits: Visits,
+    visits: VisitCounts,
     groups: Groups,
     ads: Ads,
     config: Config,
@@ -98,7 +98,7 @@ def _contrasts(members: list[Members], ads: Ads, min_users: int) -> np.ndarray:
 def _solve(
     scale: Scale,
     topic: Topic,
-    visits: Visits,
+    visits: VisitCounts,
     contrasts: np.ndarray,
     ads: Ads,
     search: Search | None,

@@ -6,10 +6,10 @@ from functools import reduce
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.ads import InterestModels
-from fairness.config.audit import Capacity
-from fairness.driver import collect
-from fairness.ingest.names import fold, fold_text
+from fairness.ads.settings import InterestModels
+from fairness.engine.driver import collect
+from fairness.names import fold, fold_text
+from fairness.settings import Capacity
 
 
 def interested_users(

@@ -3,9 +3,10 @@
 import difflib
 from collections.abc import Iterator
 
-from fairness.config.audit import Config, Limits, each_limit
-from fairness.config.recommenders import Recommenders
+from fairness.config.model import Config
+from fairness.evidence.settings import Limits, each_limit
 from fairness.metrics import COMPARISONS, DESCRIPTIONS, OUTSIDE_SUPPORT, RATIOS
+from fairness.recommenders.settings import Recommenders
 
 HISTORY_INPUTS = ("checkins", "photos", "traces")
 

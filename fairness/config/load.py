@@ -10,9 +10,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from fairness.config.audit import Config, Limits
 from fairness.config.coherence import incoherences, limit_mistakes
+from fairness.config.model import Config
 from fairness.errors import ConfigError
+from fairness.evidence.settings import Limits
 from fairness.redact import redact
 
 # Pydantic names the member of a union in an error's path; the user never typed these.

@@ -9,7 +9,7 @@ from scipy import sparse
 from fairness.evidence.inference import NO_REPLICATES, Family, Replicates
 from fairness.evidence.intervals import around_gap
 from fairness.evidence.resampling import Resampler
-from fairness.groups import Members, head_count, too_small, too_small_to_compare
+from fairness.groups.members import Members, head_count, too_small, too_small_to_compare
 from fairness.tables import Row
 
 

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from fairness.config.audit import Limits, each_limit
 from fairness.evidence.intervals import LEVEL
-from fairness.groups import TOO_SMALL
+from fairness.evidence.settings import Limits, each_limit
+from fairness.groups.members import TOO_SMALL
 from fairness.metrics import RATIOS
 from fairness.tables import MEASUREMENTS, Row
 

@@ -7,9 +7,8 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.inputs import Input
-from fairness.driver import collect
+from fairness.config.model import Config
+from fairness.engine.driver import collect
 from fairness.ingest.columns import ATTRIBUTE, EVENTS
 from fairness.ingest.files import SourceFile
 from fairness.ingest.joins import judge_places, judge_users, user_matches
@@ -17,6 +16,7 @@ from fairness.ingest.load import reading_errors, screened
 from fairness.ingest.read import Part, Reading, read_input
 from fairness.ingest.sources import files_of, sources_of, subject
 from fairness.ingest.tally import judge, kept_part, row_counts, tally
+from fairness.inputs.settings import Input
 
 _EVENT_FILES = 40
 _EVENT_ROWS = 50_000

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from fairness.config.inputs import COLUMNS, GroupsInput, Input
 from fairness.errors import InputError
-from fairness.ingest.names import fold_text
+from fairness.inputs.settings import COLUMNS, GroupsInput, Input
+from fairness.names import fold_text
 
 EVENTS = ("checkins", "photos", "traces", "recommendations", "deliveries")
 ATTRIBUTE = "attribute:"  # Before the name of an attribute that has a column of its own.

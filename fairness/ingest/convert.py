@@ -7,12 +7,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairness.config.inputs import COLUMNS, GroupsInput, Input
 from fairness.ingest import values
 from fairness.ingest.columns import ATTRIBUTE, EVENTS, REQUIRED
 from fairness.ingest.forms import Forms
 from fairness.ingest.scan import quoted
 from fairness.ingest.times import from_local, in_iso_order, parse_time
+from fairness.inputs.settings import COLUMNS, GroupsInput, Input
 
 _NUMBERS = ("lat", "lon", "count", "weight", "rank", "score")
 _FLAGS = ("targeted", "label")

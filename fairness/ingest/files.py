@@ -14,10 +14,10 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from fairness.config.inputs import Input
-from fairness.config.section import is_uri
 from fairness.errors import InputError
+from fairness.inputs.settings import Input
 from fairness.redact import redact
+from fairness.settings import is_uri
 from fairness.store.folder import hadoop_path
 
 _GLOB_CHARACTER = re.compile(r"[*?\[\]{}\\]")

@@ -7,10 +7,10 @@ from statistics import median
 
 import pyarrow as pa
 
-from fairness.config.inputs import DAY_ORDERS, EPOCH_UNITS, Input
 from fairness.errors import InputError
 from fairness.ingest import times
 from fairness.ingest.times import TimeForm
+from fairness.inputs.settings import DAY_ORDERS, EPOCH_UNITS, Input
 
 IDS = ("user", "venue", "id", "request")
 GROUPED_DIGITS = r"^[1-9]\d{0,2}(?:[.,]\d{3})+$"

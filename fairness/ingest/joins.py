@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairness.config.audit import Config
-from fairness.config.inputs import Input
+from fairness.config.model import Config
 from fairness.errors import InputError
 from fairness.ingest.sources import subject
 from fairness.ingest.tally import kept_part
+from fairness.inputs.settings import Input
 
 _HISTORY = ("checkins", "photos", "traces")
 _ABOUT_USERS = {

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from fairness.config.inputs import Input
 from fairness.errors import InputError
 from fairness.ingest.columns import plain
+from fairness.inputs.settings import Input
 
 SPACES = "spaces"
 _MAX_TITLE_ROWS = 30

@@ -11,9 +11,8 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.inputs import Input
-from fairness.driver import Keep
+from fairness.config.model import Config
+from fairness.engine.driver import Keep
 from fairness.errors import CapacityError, InputError
 from fairness.ingest import screen
 from fairness.ingest.columns import EVENTS, kind_of
@@ -23,6 +22,7 @@ from fairness.ingest.read import read_frame, read_input
 from fairness.ingest.sources import files_of, sources_of, subject
 from fairness.ingest.survey import ranks_from_one, respell, survey
 from fairness.ingest.tally import judge, rejects_of, row_counts, tally
+from fairness.inputs.settings import Input
 from fairness.store.manifest import RowCounts
 
 Fetch = Callable[[str, Input], DataFrame]
@@ -33,7 +33,7 @@ _BROADCAST_VENUES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Loaded:
+class CheckedInputs:
     tables: dict[str, DataFrame]  # Check-ins and photos include their rows outside the grid.
     counts: dict[str, RowCounts]
     rejects: dict[str, DataFrame]  # source, reason, raw, rows
@@ -51,7 +51,7 @@ def load_inputs(
     keep: Keep,
     fetch: Fetch | None = None,
     frames: Mapping[str, DataFrame] | None = None,
-) -> Loaded:
+) -> CheckedInputs:
     """`frames` are inputs that the caller already has, by name."""
     frames = frames or {}
     sources = sources_of(config, frames)
@@ -153,7 +153,7 @@ def _memberships(groups: DataFrame) -> DataFrame:
 
 def _assembled(
     rows: Mapping[str, DataFrame], counts: dict[str, RowCounts], warnings: list[str]
-) -> Loaded:
+) -> CheckedInputs:
     tables = {
         name: _kept(frame, "outside_grid") if name in ("checkins", "photos") else _kept(frame)
         for name, frame in rows.items()
@@ -166,7 +166,7 @@ def _assembled(
         name.partition(".")[2]: tables.pop(name) for name in rows if kind_of(name) == "target"
     }
     reference, births = tables.pop("reference", None), tables.pop("births", None)
-    return Loaded(
+    return CheckedInputs(
         tables=tables,
         counts=counts,
         rejects={

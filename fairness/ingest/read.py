@@ -10,9 +10,8 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.inputs import COLUMNS, Input
-from fairness.driver import collect_arrow
+from fairness.config.model import Config
+from fairness.engine.driver import collect_arrow
 from fairness.errors import ConfigError, InputError
 from fairness.ingest.columns import kind_of, known_headers, map_columns, plain
 from fairness.ingest.convert import convert
@@ -29,6 +28,7 @@ from fairness.ingest.sample import (
 )
 from fairness.ingest.scan import Dialect, Shape, scan_files, scan_table
 from fairness.ingest.times import UNORDERED, orders_shown
+from fairness.inputs.settings import COLUMNS, Input
 
 READER_SETTINGS = {
     # Otherwise the columns that a query selects would decide which rows are malformed.

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairness.config.audit import Capacity
-from fairness.config.inputs import COLUMNS, GroupsInput, Input
 from fairness.errors import InputError
 from fairness.ingest.columns import absent, candidates, known_headers
 from fairness.ingest.files import local_files, open_file, partitions_of
 from fairness.ingest.sample import Sample, blaming, sample_file
+from fairness.inputs.settings import COLUMNS, GroupsInput, Input
+from fairness.settings import Capacity
 
 _ROWS = 25_000
 # The first that fits wins. A kind needs its required columns, and one of these if any are listed.

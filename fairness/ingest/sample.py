@@ -14,9 +14,9 @@ from typing import Any, BinaryIO, Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fairness.config.inputs import Input
 from fairness.errors import CapacityError, InputError
 from fairness.ingest.layout import Layout, find_layout
+from fairness.inputs.settings import Input
 
 SAMPLE_ROWS = 200
 _BYTES_A_ROW = 160

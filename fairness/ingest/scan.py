@@ -10,10 +10,10 @@ from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairness.config.inputs import Input
 from fairness.ingest.files import SourceFile
 from fairness.ingest.layout import SPACES, Cells
 from fairness.ingest.sample import Path
+from fairness.inputs.settings import Input
 
 _CORRUPT = "_corrupt_record"
 _JAVA_CHARSETS = {

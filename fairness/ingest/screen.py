@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.places import SquareGrid
-from fairness.mobility.cells import in_area, in_grid
+from fairness.config.model import Config
 
 LOGS = ("recommendations", "deliveries")
 _SAME_PLACE_DEGREES = 0.001
@@ -61,9 +59,9 @@ def by_place(name: str, rows: DataFrame, config: Config) -> DataFrame:
         checks += [(F.col("rank").isNull(), "missing_rank")] if is_weighted else []
 
     def outside(lat: Column, lon: Column) -> dict[str, Column]:
-        found = {"outside_area": ~in_area(lat, lon, config.area)} if config.area else {}
-        if isinstance(locations, SquareGrid) and name != "traces":
-            found["outside_grid"] = ~in_grid(lat, lon, locations)
+        found = {"outside_area": ~config.area.contains(lat, lon)} if config.area else {}
+        if locations and name != "traces" and (inside := locations.contains(lat, lon)) is not None:
+            found["outside_grid"] = ~inside
         return found
 
     for (reason, is_out), stays_out in zip(

@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from pyspark.sql import SparkSession
 
-from fairness.config.audit import Config
-from fairness.config.inputs import COLUMNS, GroupsInput, Input, Inputs, check_column_names
+from fairness.config.model import Config
 from fairness.errors import ConfigError, InputError
 from fairness.ingest.files import SourceFile, list_files, shown
+from fairness.inputs.settings import COLUMNS, GroupsInput, Input, Inputs, check_column_names
 
 
 def sources_of(config: Config, frames: Collection[str] = ()) -> dict[str, Input]:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from fairness.config.inputs import Input
 from fairness.errors import InputError
 from fairness.ingest.files import local_files
 from fairness.ingest.forms import TAG_SEPARATORS, examine
-from fairness.ingest.names import fold_text
 from fairness.ingest.recognise import Recognised, recognise
+from fairness.inputs.settings import Input
+from fairness.names import fold_text
 
 _MAX_GROUPS = 300
 _TOPICS = 3

@@ -8,12 +8,12 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Capacity
-from fairness.config.inputs import GroupsInput, Input
-from fairness.driver import collect
+from fairness.engine.driver import collect
 from fairness.errors import CapacityError, InputError
-from fairness.ingest.names import fold_text, merge_spellings
 from fairness.ingest.sources import subject
+from fairness.inputs.settings import GroupsInput, Input
+from fairness.names import fold_text, merge_spellings
+from fairness.settings import Capacity
 
 _NAME_COLUMN = {
     "venues": "class",

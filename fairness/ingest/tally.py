@@ -7,12 +7,12 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.inputs import Input
-from fairness.driver import collect
+from fairness.config.model import Config
+from fairness.engine.driver import collect
 from fairness.errors import CapacityError, InputError
 from fairness.ingest.files import shown
 from fairness.ingest.sources import subject
+from fairness.inputs.settings import Input
 from fairness.store.manifest import RowCounts
 
 # Sound rows that the audit has no use for. They do not count toward `max_set_aside`.

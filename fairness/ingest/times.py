@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from fairness.config.inputs import EPOCH_UNITS
+from fairness.inputs.settings import EPOCH_UNITS
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _MONTH = f"({'|'.join(_MONTHS)})[A-Z]*\\.?"

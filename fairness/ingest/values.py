@@ -4,9 +4,9 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairness.config.inputs import Input
 from fairness.ingest.forms import GROUPED_DIGITS, TAG_SEPARATORS
-from fairness.ingest.names import fold
+from fairness.inputs.settings import Input
+from fairness.names import fold
 
 _PADDING = " \t\u00a0\u3000"
 _NOT_A_HASHTAG = r"https?://\S+|&#\w+;"

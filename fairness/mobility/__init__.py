@@ -1,1 +1,1 @@
-"""Cells, trips and visit profiles."""
+"""Where users have been: trips and visit profiles."""

@@ -4,8 +4,8 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Capacity
-from fairness.driver import collect
+from fairness.engine.driver import collect
+from fairness.settings import Capacity
 from fairness.tables import FUNNEL
 from udfs.stretches import Step
 

@@ -11,14 +11,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.config.audit import Capacity
-from fairness.driver import collect_large
+from fairness.engine.driver import collect_large
 from fairness.errors import CapacityError
-from fairness.mobility.cells import coarser, decimal_cell
+from fairness.places.decimal import DecimalCells, coarser
+from fairness.settings import Capacity
 
 
 @dataclass(frozen=True)
-class Visits:
+class VisitCounts:
     """For each number of digits, counts of users x cells. Users are sorted by id."""
 
     users: pd.Index
@@ -31,10 +31,11 @@ def visit_counts(checkins: DataFrame, digits: list[float]) -> DataFrame:
     Grouping by all granularities at once takes one shuffle, and gives hardly more rows than the
     finest alone. Each granularity is then a sum over those rows.
     """
-    lat, lon = F.col("lat"), F.col("lon")
-    cells = {f"cell_{index}": decimal_cell(lat, lon, places) for index, places in enumerate(digits)}
+    cells = {
+        f"cell_{index}": DecimalCells(digits=places).key() for index, places in enumerate(digits)
+    }
     return (
-        checkins.where(lat.isNotNull())
+        checkins.where(F.col("lat").isNotNull())
         .withColumns(cells)
         .groupBy("user", *cells)
         .agg(F.sum("count").alias("visits"))
@@ -42,7 +43,7 @@ def visit_counts(checkins: DataFrame, digits: list[float]) -> DataFrame:
     )
 
 
-def collect_visits(checkins: DataFrame, digits: Iterable[float], capacity: Capacity) -> Visits:
+def collect_visits(checkins: DataFrame, digits: Iterable[float], capacity: Capacity) -> VisitCounts:
     levels = sorted(set(digits))
     # Whole digits nest, so the finest of them gives the others. Fractional digits do not.
     whole = [places for places in levels if float(places).is_integer()]
@@ -65,4 +66,4 @@ def collect_visits(checkins: DataFrame, digits: Iterable[float], capacity: Capac
         within = sparse.eye_array(len(cells[places]), format="csr")[columns]
         counts[places] = counts[finer] @ within
         counts[places].sort_indices()
-    return Visits(pd.Index(users.to_pandas()), {places: counts[places] for places in levels})
+    return VisitCounts(pd.Index(users.to_pandas()), {places: counts[places] for places in levels})

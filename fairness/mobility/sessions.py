@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.study import Study
+from fairness.recommenders.settings import Study
 
 
 def checkin_trips(checkins: DataFrame, settings: Study) -> DataFrame:

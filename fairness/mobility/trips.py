@@ -12,12 +12,11 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from fairness.config.audit import Capacity
-from fairness.config.places import DecimalCells, SquareGrid
-from fairness.config.trips import Trips
-from fairness.driver import Keep
-from fairness.mobility.cells import cell_name, cell_of, unpack
+from fairness.engine.driver import Keep
 from fairness.mobility.funnel import count_survivors
+from fairness.mobility.settings import Trips
+from fairness.places.grid import Grid, unpack
+from fairness.settings import Capacity
 from udfs.motion import Rules
 from udfs.stretches import DAY, OFF_GRID, STRETCH, Step, find_stretches
 
@@ -36,7 +35,7 @@ class ExtractedTrips:
 
 def extract_trips(
     fixes: DataFrame,
-    cells: SquareGrid | DecimalCells,
+    cells: Grid,
     settings: Trips,
     memberships: DataFrame | None,
     keep: Keep,
@@ -45,13 +44,11 @@ def extract_trips(
     """From `fixes` (user, time, lat, lon) and `memberships` (user, attribute, group, weight)."""
     stretches = keep(judge_stretches(fixes, cells, settings))
     return ExtractedTrips(
-        keep(_visits(stretches)), count_survivors(stretches, memberships, capacity)
+        keep(_visits(stretches, cells)), count_survivors(stretches, memberships, capacity)
     )
 
 
-def judge_stretches(
-    fixes: DataFrame, cells: SquareGrid | DecimalCells, settings: Trips
-) -> DataFrame:
+def judge_stretches(fixes: DataFrame, cells: Grid, settings: Trips) -> DataFrame:
     """Every fix, counted in one row of `udfs.stretches.STRETCH`, with the last step it passed.
 
     `trip` names the row's trip, and `opens_from` is the first step at which the row starts one.
@@ -72,7 +69,7 @@ def rules_of(settings: Trips) -> Rules:
     )
 
 
-def _stretches(fixes: DataFrame, cells: SquareGrid | DecimalCells, rules: Rules) -> DataFrame:
+def _stretches(fixes: DataFrame, cells: Grid, rules: Rules) -> DataFrame:
     lat, lon, second = F.col("lat"), F.col("lon"), F.unix_seconds("time")
     on_earth = lat.between(-90, 90) & lon.between(-180, 180)
     is_placed = (on_earth & ((lat != 0) | (lon != 0)) & second.isNotNull()).eqNullSafe(True)
@@ -82,7 +79,7 @@ def _stretches(fixes: DataFrame, cells: SquareGrid | DecimalCells, rules: Rules)
         .select("user", F.explode(days).alias("day"), second.alias("second"), "lat", "lon")
         .repartition("user", "day")
         .sortWithinPartitions("user", "day", "second", "lat", "lon")
-        .withColumn("cell", F.coalesce(cell_of(lat, lon, cells), F.lit(OFF_GRID)))
+        .withColumn("cell", F.coalesce(cells.cell(lat, lon), F.lit(OFF_GRID)))
         .mapInArrow(partial(find_stretches, rules=rules), from_arrow_schema(STRETCH))
     )
     unplaced = (
@@ -136,7 +133,7 @@ def _judge_trips(stretches: DataFrame, settings: Trips) -> DataFrame:
     return ranked.withColumn("passed", passed).drop("nth_cell", "seconds")
 
 
-def _visits(stretches: DataFrame) -> DataFrame:
+def _visits(stretches: DataFrame, cells: Grid) -> DataFrame:
     in_order = Window.partitionBy("user", "trip").orderBy("first")
     entries = stretches.where((F.col("passed") == _step(Step.LONG_ENOUGH)) & F.col("enters_cell"))
     return entries.select(
@@ -144,7 +141,7 @@ def _visits(stretches: DataFrame) -> DataFrame:
         "trip",
         (F.row_number().over(in_order) - 1).alias("position"),
         F.timestamp_seconds("first").alias("time"),
-        cell_name(F.col("cell")).alias("location"),
+        cells.location_of_key(F.col("cell")).alias("location"),
         "lat",
         "lon",
     )

@@ -13,14 +13,14 @@ from fairness.ads.disparity import adjust_emd, emd_rows
 from fairness.ads.executor_search import executor_search
 from fairness.ads.interests import predict_interest, why_not_predictable
 from fairness.ads.scales import scales_of
+from fairness.ads.settings import Ads, InterestModels
 from fairness.ads.sweep import Topic, sweep_topic
 from fairness.ads.topics import interested_users, split_day
-from fairness.config.ads import Ads, InterestModels
-from fairness.config.audit import Config
-from fairness.driver import collect
+from fairness.config.model import Config
+from fairness.engine.driver import collect
 from fairness.errors import ConfigError, InputError
-from fairness.ingest.load import Loaded
-from fairness.mobility.profiles import Visits, collect_visits
+from fairness.ingest.load import CheckedInputs
+from fairness.mobility.profiles import VisitCounts, collect_visits
 from fairness.pipeline.people import People, known_attribute
 from fairness.pipeline.workspace import Outcome, progress
 from fairness.seeds import derive_seed
@@ -28,7 +28,9 @@ from fairness.tables import POLICIES
 
 
 class AdsAudit:
-    def __init__(self, loaded: Loaded, people: People, config: Config, outcome: Outcome) -> None:
+    def __init__(
+        self, loaded: CheckedInputs, people: People, config: Config, outcome: Outcome
+    ) -> None:
         self._loaded, self._people, self._config, self._outcome = loaded, people, config, outcome
         self._ads = ads = config.ads or Ads()
         if ads.parity and ads.parity.attributes:
@@ -55,7 +57,7 @@ class AdsAudit:
         if (deliveries := self._loaded.tables.get("deliveries")) is not None:
             self._deliveries(deliveries, visits)
 
-    def _sweep(self, checkins: DataFrame, visits: Visits) -> None:
+    def _sweep(self, checkins: DataFrame, visits: VisitCounts) -> None:
         ads, outcome = self._ads, self._outcome
         on_executors = ads.pair_search == "executors"
         search = executor_search(checkins.sparkSession) if on_executors else None
@@ -84,7 +86,7 @@ class AdsAudit:
         if policies:
             outcome.private[POLICIES.name] = pa.concat_tables(policies)
 
-    def _scored_topics(self, visits: Visits) -> Iterator[Topic]:
+    def _scored_topics(self, visits: VisitCounts) -> Iterator[Topic]:
         if (interests := self._loaded.tables.get("interests")) is None:
             return
         columns = ("user", "topic", "score", F.col("label").cast("double"))
@@ -96,7 +98,7 @@ class AdsAudit:
             yield Topic(name, rows["position"].to_numpy(), scores, rows["label"].to_numpy())
 
     def _modelled_topics(
-        self, settings: InterestModels, checkins: DataFrame, visits: Visits
+        self, settings: InterestModels, checkins: DataFrame, visits: VisitCounts
     ) -> Iterator[Topic]:
         config, digits = self._config, sorted(set(self._ads.digits))
         features, after = visits, None
@@ -129,7 +131,7 @@ class AdsAudit:
                 name, visits.users.get_indexer(features.users), scores, labels.astype(float)
             )
 
-    def _emd(self, visits: Visits) -> None:
+    def _emd(self, visits: VisitCounts) -> None:
         groups, rows = self._people.groups, []
         for attribute in groups.attributes if self._ads.emd != "none" else ():
             members = groups.members(attribute, visits.users)
@@ -140,7 +142,7 @@ class AdsAudit:
         adjust_emd(rows)
         self._outcome.rows += rows
 
-    def _deliveries(self, deliveries: DataFrame, visits: Visits | None) -> None:
+    def _deliveries(self, deliveries: DataFrame, visits: VisitCounts | None) -> None:
         progress.info("Auditing delivered ads")
         config, outcome = self._config, self._outcome
         table = collect(

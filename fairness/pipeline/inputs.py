@@ -5,13 +5,14 @@ from collections.abc import Mapping
 
 from pyspark.sql import DataFrame, SparkSession
 
-from fairness.config.audit import Config
-from fairness.config.inputs import Input
-from fairness.driver import Keep
+from fairness.config.model import Config
+from fairness.engine.driver import Keep
 from fairness.ingest.files import list_files
-from fairness.ingest.load import Loaded, load_inputs
+from fairness.ingest.load import CheckedInputs, load_inputs
 from fairness.ingest.read import read_input
+from fairness.inputs.settings import Input
 from fairness.pipeline.workspace import progress
+from fairness.places.grid import Grid
 from fairness.store.drift import fingerprint
 from fairness.store.folder import Folder
 from fairness.store.state import InputState, Need, Refreshed
@@ -27,7 +28,7 @@ def load_with_state(
     frames: Mapping[str, DataFrame],
     folder: Folder,
     run_id: str,
-) -> Loaded:
+) -> CheckedInputs:
     refreshed: dict[str, Refreshed] = {}
 
     def fetch(name: str, spec: Input) -> DataFrame:
@@ -82,6 +83,6 @@ def retained_from(config: Config) -> dt.date | None:
 
 
 def studies_traces(config: Config) -> bool:
-    """Trips have cells and no venues, so a study of venues follows check-ins."""
-    by_venue = config.recommenders and config.recommenders.locations.kind == "venue"
-    return config.inputs.traces is not None and not by_venue
+    """Trips go from cell to cell, so a study of other locations follows check-ins."""
+    on_grid = not config.recommenders or isinstance(config.recommenders.locations, Grid)
+    return config.inputs.traces is not None and on_grid

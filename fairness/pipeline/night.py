@@ -12,13 +12,14 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from fairness.config.audit import Config, each_limit
-from fairness.config.section import is_uri
-from fairness.driver import Keep
+from fairness.config.model import Config
+from fairness.engine.driver import Keep
+from fairness.engine.sql_settings import audit_settings
 from fairness.errors import ConfigError
+from fairness.evidence.settings import each_limit
 from fairness.evidence.verdicts import judge
 from fairness.ingest.files import cause_of
-from fairness.ingest.load import Loaded, load_inputs
+from fairness.ingest.load import CheckedInputs, load_inputs
 from fairness.pipeline.inputs import load_with_state, retained_from
 from fairness.pipeline.people import gather_people, group_source
 from fairness.pipeline.recommenders import RecommenderAudit
@@ -31,7 +32,7 @@ from fairness.pipeline.workspace import (
 )
 from fairness.redact import redact
 from fairness.run import Run
-from fairness.session import audit_settings
+from fairness.settings import is_uri
 from fairness.store.archive import Archive, new_run_id, tidying
 from fairness.store.drift import compare_nights, definitions
 from fairness.store.folder import open_folder
@@ -122,7 +123,7 @@ def _writing(
         yield archive, keep
 
 
-def _measure(loaded: Loaded, config: Config, keep: Keep, only: Audit | None) -> Outcome:
+def _measure(loaded: CheckedInputs, config: Config, keep: Keep, only: Audit | None) -> Outcome:
     outcome = Outcome(warnings=loaded.warnings)
     outcome.private = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
     people = gather_people(loaded, config, keep, outcome)
@@ -155,7 +156,7 @@ def _narrowed(config: Config, only: Audit | None) -> Config:
 
 
 def _results(
-    spark: SparkSession, config: Config, run_id: str, loaded: Loaded, outcome: Outcome
+    spark: SparkSession, config: Config, run_id: str, loaded: CheckedInputs, outcome: Outcome
 ) -> Results:
     assert config.date is not None
     manifest = Manifest(

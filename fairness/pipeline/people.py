@@ -7,16 +7,18 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.ads import labels
-from fairness.config.audit import Config
-from fairness.config.places import DecimalCells
-from fairness.driver import Keep, collect
+from fairness.config.model import Config
+from fairness.engine.driver import Keep, collect
 from fairness.errors import CapacityError, ConfigError
-from fairness.groups import CROSS, Groups, intersect
-from fairness.ingest.load import Loaded
-from fairness.ingest.names import fold_text
+from fairness.groups import labels
+from fairness.groups.labels import intersect
+from fairness.groups.members import CROSS, Groups
+from fairness.ingest.load import CheckedInputs
 from fairness.mobility.trips import extract_trips
+from fairness.names import fold_text
 from fairness.pipeline.workspace import Outcome, progress
+from fairness.places.decimal import DecimalCells
+from fairness.places.grid import Grid
 from fairness.tables import FUNNEL
 
 _MEMBERSHIP = ["user", "attribute", "group", "weight"]
@@ -34,7 +36,7 @@ class People:
     trips: DataFrame | None
 
 
-def gather_people(loaded: Loaded, config: Config, keep: Keep, outcome: Outcome) -> People:
+def gather_people(loaded: CheckedInputs, config: Config, keep: Keep, outcome: Outcome) -> People:
     progress.info("Gathering groups and history")
     memberships, table, inferred = _memberships(loaded, config, keep)
     if loaded.reference is not None:
@@ -60,7 +62,7 @@ def known_attribute(name: str, attributes: list[str], setting: str) -> str:
 
 
 def _memberships(
-    loaded: Loaded, config: Config, keep: Keep
+    loaded: CheckedInputs, config: Config, keep: Keep
 ) -> tuple[DataFrame | None, pd.DataFrame, set[str]]:
     """In Spark and on the driver, with the attributes that are inferred."""
     rules, tables = config.labels, loaded.tables
@@ -103,13 +105,17 @@ def group_source(attribute: str, inferred: set[str]) -> str:
 
 
 def _trips(
-    loaded: Loaded, memberships: DataFrame | None, config: Config, keep: Keep, outcome: Outcome
+    loaded: CheckedInputs,
+    memberships: DataFrame | None,
+    config: Config,
+    keep: Keep,
+    outcome: Outcome,
 ) -> DataFrame | None:
     if "traces" not in loaded.tables:
         return None
     progress.info("Cleaning traces into trips")
     locations = config.recommenders.locations if config.recommenders else DecimalCells()
-    cells = DecimalCells() if locations.kind == "venue" else locations
+    cells = locations if isinstance(locations, Grid) else DecimalCells()
     trips = extract_trips(
         loaded.tables["traces"], cells, config.trips, memberships, keep, config.capacity
     )
@@ -120,7 +126,7 @@ def _trips(
     return trips.visits
 
 
-def _checkins(loaded: Loaded, trips: DataFrame | None, config: Config) -> DataFrame | None:
+def _checkins(loaded: CheckedInputs, trips: DataFrame | None, config: Config) -> DataFrame | None:
     once = {"venue": F.lit(None).cast("string"), "count": F.lit(1).cast("long")}
     parts = []
     if "checkins" in loaded.tables:

@@ -2,15 +2,14 @@
 
 from functools import reduce
 
+import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.recommenders import Axis, Criterion, Recommenders
-from fairness.driver import Keep, collect
+from fairness.config.model import Config
+from fairness.engine.driver import Keep, collect
 from fairness.errors import ConfigError
-from fairness.ingest.load import Loaded
-from fairness.mobility.cells import location_of
+from fairness.ingest.load import CheckedInputs
 from fairness.mobility.sessions import checkin_trips
 from fairness.pipeline.inputs import studies_traces
 from fairness.pipeline.people import People, known_attribute
@@ -26,14 +25,15 @@ from fairness.recommenders.locations import (
     location_classes,
 )
 from fairness.recommenders.measure import divergence_rows, mean_over_users
-from fairness.recommenders.rerank import rerank
+from fairness.recommenders.rerank.repair import rerank
+from fairness.recommenders.settings import Axis, Criterion, Recommenders
 from fairness.recommenders.targets import fixed_targets
 from fairness.tables import PLACES, RERANK_CURVE, SHARES, TUNING
 
 
 class RecommenderAudit:
     def __init__(
-        self, loaded: Loaded, people: People, config: Config, keep: Keep, outcome: Outcome
+        self, loaded: CheckedInputs, people: People, config: Config, keep: Keep, outcome: Outcome
     ) -> None:
         self._loaded, self._people, self._config = loaded, people, config
         self._keep, self._outcome = keep, outcome
@@ -63,7 +63,7 @@ class RecommenderAudit:
             history = counted_by_location(visits, ["user"], settings.locations)
         cube = build_cube(_stacked(observed), history, people.memberships, self._classes, keep)
         seen = cube.roll_up(None, "location").select(F.col("place").alias("location"))
-        places = keep(describe_locations(seen, self._venues, settings.locations))
+        places = describe_locations(seen, self._venues, settings.locations, self._config.capacity)
         targets = fixed_targets(
             cube, criteria, self._loaded.targets, self._catalogue(places), self._config.capacity
         )
@@ -107,7 +107,7 @@ class RecommenderAudit:
 
     def _study(self, log: DataFrame | None) -> tuple[DataFrame, DataFrame]:
         # Scikit-learn and Spark ML take seconds to import, which most nights can save.
-        from fairness.recommenders.study import run_study
+        from fairness.recommenders.study.run import run_study
 
         progress.info("Training and replaying recommenders")
         settings, people = self._settings, self._people
@@ -115,19 +115,27 @@ class RecommenderAudit:
         if log is not None:
             logs.require_own_names(log, settings.study.models, self._config.capacity)
         visited = people.checkins.select(
-            "user", "time", location_of(settings.locations).alias("location")
+            "user", "time", settings.locations.location().alias("location")
         ).dropna(subset="location")
         trips = people.trips
         if trips is None or not studies_traces(self._config):
             trips = self._keep(checkin_trips(visited, settings.study))
-        places = describe_locations(visited.select("location"), self._venues, settings.locations)
-        study = run_study(trips, places.drop("name"), self._classes, self._config, self._keep)
+        places = describe_locations(
+            visited.select("location"), self._venues, settings.locations, self._config.capacity
+        )
+        study = run_study(
+            trips, places.drop(columns="name"), self._classes, self._config, self._keep
+        )
         self._outcome.rows += study.measurements
         self._outcome.details[TUNING.name] = study.tuning
         return study.replayed, study.candidates
 
-    def _catalogue(self, places: DataFrame) -> dict[Axis, DataFrame]:
-        known: dict[Axis, DataFrame] = {"location": places.select(F.col("location").alias("place"))}
+    def _catalogue(self, places: pd.DataFrame) -> dict[Axis, DataFrame]:
+        known: dict[Axis, DataFrame] = {
+            "location": self._loaded.tables[
+                next(iter(self._loaded.tables))
+            ].sparkSession.createDataFrame(places[["location"]], "place string")
+        }
         if self._classes is not None:
             known["class"] = self._classes.select(F.col("class").alias("place")).distinct()
         if (memberships := self._people.memberships) is not None:
@@ -139,10 +147,10 @@ class RecommenderAudit:
         cube: Cube,
         criteria: list[Criterion],
         targets: dict[str, DataFrame],
-        places: DataFrame,
+        places: pd.DataFrame,
     ) -> None:
         config, outcome, alpha = self._config, self._outcome, self._settings.alpha
-        described = collect(places, "distinct locations", config.capacity, "max_cells")
+        described = places
         progress.info("Measuring divergences")
         contributed = self._keep(contributions(cube, criteria, alpha, targets))
         outcome.private["shares"] = contributed.select(

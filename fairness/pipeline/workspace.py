@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from fairness.driver import Keep
+from fairness.engine.driver import Keep
 from fairness.evidence.inference import Family
 from fairness.store.folder import Folder
 from fairness.tables import Row

@@ -10,15 +10,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.config.audit import Config
-from fairness.config.recommenders import PLACE_AXES, Criterion
-from fairness.driver import collect_large
+from fairness.config.model import Config
+from fairness.engine.driver import collect_large
 from fairness.errors import CapacityError
 from fairness.evidence.divergence import DivergenceTest, Slicing
 from fairness.evidence.inference import NO_REPLICATES, Family, Replicates
-from fairness.groups import Groups, Members
+from fairness.groups.members import Groups, Members
 from fairness.recommenders.cube import Cube
 from fairness.recommenders.measure import slice_column
+from fairness.recommenders.settings import PLACE_AXES, Criterion
 from fairness.seeds import derive_seed
 from fairness.tables import Row
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.recommenders import Axis
-from fairness.driver import Keep
+from fairness.engine.driver import Keep
+from fairness.recommenders.settings import Axis
 
 LOG = ["recommender", "steps"]
 """What tells one log from another. `steps` is null but for a replay."""

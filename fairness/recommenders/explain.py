@@ -6,12 +6,12 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.recommenders import PLACE_AXES, Criterion
-from fairness.driver import collect
-from fairness.groups import CROSS
+from fairness.config.model import Config
+from fairness.engine.driver import collect
+from fairness.groups.members import CROSS
 from fairness.recommenders.criteria import SLICE
 from fairness.recommenders.measure import slice_column
+from fairness.recommenders.settings import PLACE_AXES, Criterion
 from fairness.tables import SHARES, Row
 
 _MOST_ROWS = 2_000_000

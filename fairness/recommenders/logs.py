@@ -5,13 +5,12 @@ from collections.abc import Collection
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Capacity
-from fairness.config.recommenders import Recommenders
-from fairness.driver import collect
+from fairness.engine.driver import collect
 from fairness.errors import InputError
-from fairness.mobility.cells import location_of
 from fairness.recommenders.cube import exposure
 from fairness.recommenders.locations import counted_by_location
+from fairness.recommenders.settings import Recommenders
+from fairness.settings import Capacity
 
 
 def observations(log: DataFrame, settings: Recommenders) -> DataFrame:
@@ -39,7 +38,7 @@ def candidates(log: DataFrame, settings: Recommenders) -> DataFrame:
         "recommender",
         "user",
         F.coalesce("request", F.col("time").cast("string")).alias("request"),
-        location_of(settings.locations).alias("location"),
+        settings.locations.location().alias("location"),
         F.coalesce("score", F.try_divide(F.lit(1), "rank"), F.lit(1.0)).alias("score"),
         F.lit(None).cast("boolean").alias("relevant"),
         "rank",

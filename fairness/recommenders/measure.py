@@ -6,11 +6,11 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Privacy
-from fairness.config.recommenders import Criterion
-from fairness.groups import Groups, head_count, too_small
+from fairness.groups.members import Groups, head_count, too_small
 from fairness.metrics import OUTSIDE_SUPPORT
 from fairness.recommenders.cube import LOG, null_text
+from fairness.recommenders.settings import Criterion
+from fairness.settings import Privacy
 from fairness.tables import Row
 
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Capacity
-from fairness.config.inputs import Input
-from fairness.config.recommenders import PLACE_AXES, Axis, Criterion
-from fairness.driver import collect
+from fairness.engine.driver import collect
 from fairness.errors import InputError
-from fairness.ingest.names import fold
+from fairness.inputs.settings import Input
+from fairness.names import fold
 from fairness.recommenders.cube import Cube, null_text
+from fairness.recommenders.settings import PLACE_AXES, Axis, Criterion
 from fairness.redact import redact
+from fairness.settings import Capacity
 
 
 def fixed_targets(

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from fairness.config.audit import Config
 from fairness.config.coherence import HISTORY_INPUTS
+from fairness.config.model import Config
 from fairness.store.archive import Archive
 from fairness.store.manifest import OTHER_METRICS, Comparison
 from fairness.tables import DRIFT, KEY, TREND

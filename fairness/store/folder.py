@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from fairness.config.section import is_uri
+from fairness.settings import is_uri
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -5,9 +5,9 @@ from scipy import sparse
 
 import fairness
 from fairness.ads import delivered
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.evidence.inference import Family
-from fairness.groups import Groups
+from fairness.groups.members import Groups
 from tests.audit.town import GROUPS, USERS
 
 

@@ -5,7 +5,7 @@ from scipy import sparse
 
 import fairness
 from fairness.ads.interests import predict_interest
-from fairness.config.ads import InterestModels
+from fairness.ads.settings import InterestModels
 
 
 @pytest.mark.parametrize("features", ["binary", "shares"])

@@ -3,8 +3,8 @@ import datetime as dt
 import pandas as pd
 import pytest
 
-from fairness.ads import labels
-from fairness.config.ads import NameLabels, PhotoLabels
+from fairness.groups import labels
+from fairness.groups.settings import NameLabels, PhotoLabels
 
 BIRTHS = [
     *[("Ann", "F", 30), ("Ann", "F", 20), ("Rare", "F", 49), ("Jose", "M", 95), ("Jose", "F", 5)],

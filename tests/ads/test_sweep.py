@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from fairness.ads.settings import Ads
 from fairness.ads.sweep import Topic, sweep_topic
-from fairness.config.ads import Ads
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.evidence.inference import Family
-from fairness.groups import Groups
-from fairness.mobility.profiles import Visits
+from fairness.groups.members import Groups
+from fairness.mobility.profiles import VisitCounts
 
 USERS = pd.Index([f"user-{index:02}" for index in range(20)])
 # Targeting the first group earns 0.8 a head by the scores, and 6 in all by the labels.
@@ -22,7 +22,7 @@ LABELS = np.repeat([1.0, 0.0, 1.0, 0.0], [8, 2, 1, 9])
 
 
 def sweep(scores=SCORES, labels=LABELS, **settings):
-    visits = Visits(USERS, {2: sparse.csr_array(np.repeat(np.eye(2), 10, axis=0))})
+    visits = VisitCounts(USERS, {2: sparse.csr_array(np.repeat(np.eye(2), 10, axis=0))})
     members = {"user": USERS, "attribute": "g", "group": np.repeat(["a", "b"], 10), "weight": 1.0}
     topic = Topic("shoes", np.arange(20), {2: scores}, labels)
     ads = Ads(digits=[2], **settings)

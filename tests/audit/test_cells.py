@@ -3,8 +3,9 @@ from decimal import Decimal
 import pytest
 from pyspark.sql import functions as F
 
-from fairness.config.places import Area, DecimalCells, SquareGrid
-from fairness.mobility.cells import cell_centre, in_area, location_of, truncate
+from fairness.places.box import BoundingBox
+from fairness.places.decimal import DecimalCells, truncate
+from fairness.places.square import SquareGrid
 
 
 def test_truncation_is_exact_for_every_four_decimal_value(spark):
@@ -26,7 +27,8 @@ def test_truncation_is_exact_for_every_four_decimal_value(spark):
 
 def located(spark, points, cells):
     frame = spark.createDataFrame(points, "lat double, lon double")
-    return frame.select(location_of(cells), *cell_centre(location_of(cells), cells)).collect()
+    names = frame.select(cells.location().alias("name")).toPandas()["name"]
+    return list(names.to_frame().join(cells.describe(names.dropna())).itertuples(index=False))
 
 
 def test_fractional_digits(spark):
@@ -44,10 +46,21 @@ def test_a_square_grid_across_the_180th_meridian(spark):
 
 
 def test_an_area_across_the_180th_meridian(spark):
-    area = Area(south=-1, north=1, west=179, east=-179)
+    area = BoundingBox(south=-1, north=1, west=179, east=-179)
     frame = spark.createDataFrame([(179.5,), (-179.5,), (0.0,)], "lon double")
-    assert [r[0] for r in frame.select(in_area(F.lit(0), F.col("lon"), area)).collect()] == [
+    assert [r[0] for r in frame.select(area.contains(F.lit(0), F.col("lon"))).collect()] == [
         True,
         True,
         False,
     ]
+
+
+def test_outlines_by_hand():
+    assert DecimalCells(digits=1).outline("0:-3").tolist() == [
+        [-0.1, -0.4],
+        [-0.1, -0.3],
+        [0.1, -0.3],
+        [0.1, -0.4],
+    ]
+    corners = SquareGrid(centre=(0.0, 0.0), side_m=4000, cells=4).outline("2:2")
+    assert corners[[0, 2]].ravel() == pytest.approx([0, 0, 0.0089932, 0.0089932], abs=1e-7)

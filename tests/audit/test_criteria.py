@@ -10,14 +10,14 @@ import pytest
 from pyspark.sql import functions as F
 
 import fairness
-from fairness.config.audit import Capacity
-from fairness.config.inputs import Input
-from fairness.config.recommenders import PAPER_CRITERIA, Criterion
 from fairness.errors import InputError
+from fairness.inputs.settings import Input
 from fairness.pipeline.workspace import keep_in_memory
 from fairness.recommenders.criteria import contributions, divergences
 from fairness.recommenders.cube import build_cube
+from fairness.recommenders.settings import PAPER_CRITERIA, Criterion
 from fairness.recommenders.targets import fixed_targets
+from fairness.settings import Capacity
 
 ALPHA, USERS, VENUES = 0.001, 90, 6
 CLASSES = np.array([[1, 0], [1, 0], [0.5, 0.5], [0, 1], [0, 1], [0, 0]])  # The last has none.

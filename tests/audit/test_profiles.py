@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairness import driver
-from fairness.config.audit import Capacity
+from fairness.engine import driver
 from fairness.errors import CapacityError
 from fairness.mobility import profiles
+from fairness.settings import Capacity
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import pytest
 from pyspark.sql import functions as F
 
 import fairness
-from fairness.ads.labels import telling_names
-from fairness.config.ads import NameLabels
 from fairness.config.load import load_config
+from fairness.groups.labels import telling_names
+from fairness.groups.settings import NameLabels
 from fairness.pipeline.night import run_night
 
 

@@ -13,7 +13,7 @@ from fairness.evidence.inference import Family, Replicates, holm, weigh_few
 from fairness.evidence.intervals import around_excess
 from fairness.evidence.rates import RateTest
 from fairness.evidence.resampling import Resampler
-from fairness.groups import Members
+from fairness.groups.members import Members
 
 
 def test_divergence_by_hand():

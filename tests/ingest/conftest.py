@@ -1,6 +1,6 @@
 import pytest
 
-from fairness.session import audit_settings
+from fairness.engine.sql_settings import audit_settings
 
 
 @pytest.fixture(scope="module")

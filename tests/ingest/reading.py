@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.ingest.files import shown
 from fairness.ingest.load import load_inputs
 from fairness.ingest.read import read_input

@@ -3,7 +3,7 @@
 import tarfile
 import tomllib
 
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.ingest import check
 from fairness.ingest.load import load_inputs
 from fairness.ingest.starter import starter_config

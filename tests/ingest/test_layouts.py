@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.ingest.files import list_files
 from fairness.ingest.read import read_frame, read_input
 from tests.ingest.reading import by_file, read, rows_of, write

@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 
-from fairness.config.audit import Config
-from fairness.config.inputs import Input
+from fairness.config.model import Config
 from fairness.errors import CapacityError, InputError
 from fairness.ingest.joins import judge_places, judge_users
 from fairness.ingest.load import load_inputs
 from fairness.ingest.read import read_input
 from fairness.ingest.tally import judge
+from fairness.inputs.settings import Input
 from tests.ingest.reading import config_for, keep, load, rows_of, write
 
 FILES = {

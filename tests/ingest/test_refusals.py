@@ -5,7 +5,7 @@ import gzip
 import pytest
 from pydantic import ValidationError
 
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.errors import CapacityError, InputError
 from tests.ingest.reading import load, read, write
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
-from fairness.config.inputs import Input
 from fairness.errors import InputError
 from fairness.ingest.forms import apply_settled, examine, settle
 from fairness.ingest.times import in_iso_order, parse_time
+from fairness.inputs.settings import Input
 from tests.ingest.reading import read, rows_of, write
 
 # The text, and its instant in UTC when the declared zone is Vienna's.

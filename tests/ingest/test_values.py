@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
-from fairness.ingest.names import fold, fold_text, merge_spellings
-from fairness.mobility.cells import truncate
+from fairness.names import fold, fold_text, merge_spellings
+from fairness.places.decimal import truncate
 from tests.ingest.reading import by_file, read, rows_of, write
 
 REASONS = {

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import fairness
-from fairness import launch
+from fairness.engine import launch
 from fairness.errors import InputError
 from fairness.pipeline import night
 from jobs.cli import main

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairness.config.places import SquareGrid
-from fairness.config.study import Study
+from fairness.places.square import SquareGrid
 from fairness.recommenders.models import Fit
-from fairness.recommenders.training import split_trips
+from fairness.recommenders.settings import Study
+from fairness.recommenders.study.training import split_trips
 
 SIDE = 12
 GRID = SquareGrid(centre=(48.2, 16.37), cells=SIDE)

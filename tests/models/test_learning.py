@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fairness.recommenders.models import CannotTrain, Fit, Requests, counting, networks
-from fairness.recommenders.training import tune
+from fairness.recommenders.study.training import tune
 from tests.models import planted
 from tests.models.planted import as_visits, split, walks
 
@@ -46,10 +46,10 @@ def test_skipping_halves_the_weight_of_each_further_location():
 @pytest.mark.parametrize(("length", "trained"), [(2, 1), (3, 2), (5, 4), (10, 7), (11, 8)])
 def test_the_first_seventy_percent_of_a_trip_trains(length, trained):
     trip = [f"0:{column}" for column in range(length)]
-    training, course = split(as_visits([("a", trip), ("b", ["3:3"])]))
+    training, validation = split(as_visits([("a", trip), ("b", ["3:3"])]))
     assert [training.location_ids[i] for i in training.visits.location] == [*trip[:trained], "3:3"]
-    assert list(course.held_out) == list(range(trained, length))
-    assert list(course.starts) == [trained]
+    assert list(validation.held_out) == list(range(trained, length))
+    assert list(validation.starts) == [trained]
 
 
 def test_the_best_fit_is_chosen_and_a_broken_one_is_reported():
@@ -72,13 +72,13 @@ def test_the_best_fit_is_chosen_and_a_broken_one_is_reported():
     [networks.autoencoder, networks.contextual_embedding, networks.metadata_embedding],
 )
 def test_a_network_trains_on_a_single_trip_and_keeps_each_fit_apart(recommender):
-    training, course = split(as_visits([("u", ["0:0", "0:1", "0:2"])]))
+    training, validation = split(as_visits([("u", ["0:0", "0:1", "0:2"])]))
     request = Requests(
         np.array([0]), np.zeros((1, 8), int), np.array([[0, 1, -1]]), np.zeros((1, 3))
     )
     fits = [(fit.scorer, fit.scorer(request)) for fit in recommender(training)]
     assert all(np.array_equal(scorer(request), scores) for scorer, scores in fits)
-    assert 0 < course.mean_reciprocal_rank(fits[-1][0]) <= 1
+    assert 0 < validation.mean_reciprocal_rank(fits[-1][0]) <= 1
 
 
 def test_the_papers_grid_is_searched():

@@ -7,21 +7,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairness.config.places import DecimalCells, VenueIds
-from fairness.config.study import Study
 from fairness.errors import ConfigError
-from fairness.recommenders.candidates import candidate_rule
+from fairness.places.decimal import DecimalCells
+from fairness.places.venue import VenueIds
 from fairness.recommenders.models import CannotTrain, counting, networks
-from fairness.recommenders.training import tune
+from fairness.recommenders.settings import Study
+from fairness.recommenders.study.candidates import candidate_rule
+from fairness.recommenders.study.training import tune
 from tests.models import planted
 from tests.models.planted import PLACES, as_visits, split, walks
 from udfs.neighbours import NOWHERE, AdjacentCells, NearestPlaces
 
 
-def replay(course, scorers, steps, parts=1):
-    indexes = np.array_split(np.arange(len(course.starts)), parts)
+def replay(validation, scorers, steps, parts=1):
+    indexes = np.array_split(np.arange(len(validation.starts)), parts)
     batches = [pa.record_batch({"id": part}) for part in indexes]
-    rows = pa.Table.from_batches(course.replay(batches, scorers, steps)).to_pandas()
+    rows = pa.Table.from_batches(validation.replay(batches, scorers, steps)).to_pandas()
     return rows.sort_values(["recommender", "user", "trip", "step"], ignore_index=True)
 
 
@@ -49,14 +50,14 @@ def test_nearest_places_match_brute_force_even_at_shared_coordinates(seed, size,
 
 
 def test_replay_starts_at_the_last_training_location_and_follows_its_own_advice():
-    training, course = split(as_visits([("u", ["4:0", "4:1", "9:9"])]))
+    training, validation = split(as_visits([("u", ["4:0", "4:1", "9:9"])]))
     asked = []
 
     def due_east(requests):
         asked.append([training.location_ids[i] for i in requests.recent[0] if i >= 0])
         return np.arange(8)[None] == 4
 
-    assert list(replay(course, {"east": due_east}, 3).location) == ["4:2", "4:3", "4:4"]
+    assert list(replay(validation, {"east": due_east}, 3).location) == ["4:2", "4:3", "4:4"]
     assert asked[-1] == ["4:3", "4:2", "4:1", "4:0"]
 
 
@@ -70,9 +71,9 @@ def test_replay_does_not_depend_on_row_order_or_batches_but_on_the_seed():
     }
 
     def run(visits, parts, seed=0):
-        training, course = split(visits, seed=seed)
-        scorers = {name: tune(model, training, course).scorer for name, model in models.items()}
-        return replay(course, scorers, 10, parts)
+        training, validation = split(visits, seed=seed)
+        scorers = {name: tune(model, training, validation).scorer for name, model in models.items()}
+        return replay(validation, scorers, 10, parts)
 
     visits = walks(planted.next_class, users=10)
     whole = run(visits, parts=1)

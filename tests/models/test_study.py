@@ -1,12 +1,11 @@
 import pytest
 from pydantic import ValidationError
 
-from fairness.config.audit import Config
-from fairness.config.recommenders import Recommenders
-from fairness.config.study import Study
+from fairness.config.model import Config
 from fairness.errors import ConfigError
 from fairness.recommenders.models.registry import import_recommender
-from fairness.recommenders.study import run_study
+from fairness.recommenders.settings import Recommenders, Study
+from fairness.recommenders.study.run import run_study
 from tests.models import planted
 
 PLUG_IN = "tests.models.planted:eastward"
@@ -18,7 +17,7 @@ VISITS = planted.walks(planted.own_haunts)
 def study(spark, visits):
     settings = Study(models=MODELS, steps=[2, 5], candidates="adjacent")
     config = Config(recommenders=Recommenders(locations=planted.GRID, study=settings))
-    places = spark.createDataFrame(planted.PLACES)
+    places = planted.PLACES
     return run_study(visits, places, None, config, lambda rows: rows.localCheckpoint())
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairness import tables
-from fairness.config.audit import Config
+from fairness.config.model import Config
 from fairness.metrics import RATIOS
 from fairness.store.manifest import Comparison, Manifest, RowCounts
 from fairness.store.results import Results

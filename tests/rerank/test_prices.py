@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
-from fairness.config.recommenders import Criterion
-from fairness.recommenders.rerank_prices import TIE_BREAK, Market, fit_prices
+from fairness.recommenders.rerank.prices import TIE_BREAK, PricingProblem, fit_prices
+from fairness.recommenders.settings import Criterion
 
 EVERYONE = {"attribute": "", "who": "", "membership": 1.0}
 
@@ -29,19 +29,19 @@ def requests(merits, users="u"):
     return rows.assign(position=position, exposure=(position == 1) * 1.0)
 
 
-def market(of, given=None, target=None, members=None, classes=None):
+def problem(of, given=None, target=None, members=None, classes=None):
     named = "overall" if target is None else "history"
     criterion = Criterion(name="kl", of=of, given=given, target=named)
     members = pd.DataFrame([{"user": "u", **EVERYONE}]) if members is None else members
-    return Market(members, classes, target and pd.DataFrame(target), criterion, alpha=0.001)
+    return PricingProblem(members, classes, target and pd.DataFrame(target), criterion, alpha=0.001)
 
 
-def shown(sample, market, strength):
-    prices = fit_prices(sample, market, [strength])
+def shown(sample, problem, strength):
+    prices = fit_prices(sample, problem, [strength])
     placed = sample.assign(place=sample.location, share=1.0)
-    if market.classes is not None:
-        placed = sample.merge(market.classes)
-    links = placed.merge(market.members).merge(prices)
+    if problem.classes is not None:
+        placed = sample.merge(problem.classes)
+    links = placed.merge(problem.members).merge(prices)
     paid = (links.price_0 * links.share * links.membership).groupby([links.request, links.location])
     rows = sample.join(paid.sum().rename("price"), on=["request", "location"]).fillna({"price": 0})
     value = rows.merit + TIE_BREAK * strength * rows.luck + rows.price
@@ -63,7 +63,7 @@ def share_of_a(lists):
 def test_the_trade_off_is_the_stated_optimum(strength):
     # a leads b by a uniform margin, so to show b a share q of the time costs q at the margin.
     lead = np.linspace(0, 1, 4_000)
-    even = market("location", target={"place": ["a", "b"], "weight": 1})
+    even = problem("location", target={"place": ["a", "b"], "weight": 1})
     lists = shown(requests(np.column_stack([lead, 0 * lead])), even, strength)
     best = brentq(lambda q: (1 - strength) * q - strength * np.log((1 - q) / q), 1e-6, 0.6)
     assert (lists.location == "b").mean() == pytest.approx(best, abs=0.015)
@@ -72,13 +72,13 @@ def test_the_trade_off_is_the_stated_optimum(strength):
 def test_identical_lists_are_split_between_places():
     target = {"place": ["a", "b", "c"], "weight": [2, 3, 5]}
     sample = requests(np.tile([1, 0.5, 0], (4_000, 1)))
-    shares = shown(sample, market("location", target=target), 1).location.value_counts(True)
+    shares = shown(sample, problem("location", target=target), 1).location.value_counts(True)
     assert shares.sort_index().tolist() == pytest.approx([0.2, 0.3, 0.5], abs=0.02)
 
 
 def test_a_place_that_the_target_rules_out_is_dropped():
     sample = requests(np.tile([1, 0.0], (50, 1)))
-    only_b = market("location", target={"place": ["b"], "weight": 1})
+    only_b = problem("location", target={"place": ["b"], "weight": 1})
     assert set(shown(sample, only_b, 0.5).location) == {"b"}
 
 
@@ -102,7 +102,7 @@ BY_GROUP = {"attribute": "g", "who": list("xxyy"), "place": list("abab"), "weigh
 )
 def test_full_strength_reaches_each_kind_of_target(of, given, target, expected):
     sample, members = two_groups()
-    lists = shown(sample, market(of, given, target, members), 1)
+    lists = shown(sample, problem(of, given, target, members), 1)
     assert share_of_a(lists) == pytest.approx(expected, abs=0.02)
 
 
@@ -116,7 +116,7 @@ def test_soft_groups_and_soft_classes():
     )
     # With a shown to u 30% and to v 60% of the time, x sees 0.8 · 0.3 bars and y 0.8 · 0.5.
     target = {"who": list("xxyy"), "place": ["bar", "park"] * 2, "weight": [24, 76, 40, 60]}
-    lists = shown(sample, market("class", "group", target, members, classes), 1)
+    lists = shown(sample, problem("class", "group", target, members, classes), 1)
     assert share_of_a(lists) == pytest.approx([0.3, 0.6], abs=0.03)
 
 
@@ -126,7 +126,7 @@ def test_prices_close_the_gap_whatever_the_order_of_rows(seed, strength):
     rng = np.random.default_rng(seed)
     sample = requests(rng.random((600, 3)) * [1, 0.6, 0.3])
     wanted = rng.dirichlet([8, 8, 8])
-    toward = market("location", target={"place": list("abc"), "weight": wanted})
+    toward = problem("location", target={"place": list("abc"), "weight": wanted})
 
     def gap(strength):
         shares = shown(sample, toward, strength).location.value_counts(True)

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairness.config.audit import Config
-from fairness.config.recommenders import Criterion
+from fairness.config.model import Config
 from fairness.errors import ConfigError
-from fairness.recommenders import rerank as reranking
-from fairness.recommenders import rerank_sample
 from fairness.recommenders.cube import build_cube
+from fairness.recommenders.rerank import repair as reranking
+from fairness.recommenders.rerank import sample as rerank_sample
+from fairness.recommenders.settings import Criterion
 from fairness.synthetic.city import make_city
 
 CANDIDATES = (

@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from fairness.ads.distance import visit_shares
+from fairness.solvers.distance import visit_shares
 
 
 def random_profiles(rng, users, cells, visits=4):

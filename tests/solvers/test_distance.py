@@ -4,7 +4,7 @@ from hypothesis import given
 from scipy import sparse
 
 from benchmarks.dense import distances
-from fairness.ads.distance import checked_profiles, merge_identical, mix_scales, visit_shares
+from fairness.solvers.distance import checked_profiles, merge_identical, mix_scales, visit_shares
 from tests.solvers.cases import populations, random_profiles
 
 

@@ -4,11 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.dense import dense_emd
-from fairness.ads import exact_transport
-from fairness.ads.clustered import ward_clusters
-from fairness.ads.distance import visit_shares
-from fairness.ads.emd import Transport, earth_movers_distance
-from fairness.ads.lp import solve_policies
+from fairness.arrays import earth_movers_distance
+from fairness.solvers import exact_transport
+from fairness.solvers.clustered import ward_clusters
+from fairness.solvers.distance import visit_shares
+from fairness.solvers.emd import Transport
+from fairness.solvers.lp import solve_policies
 from tests.solvers.cases import contrast, populations, random_profiles, two_groups
 
 
@@ -17,7 +18,7 @@ from tests.solvers.cases import contrast, populations, random_profiles, two_grou
 def test_sparse_emd_equals_dense_emd(population):
     profiles, rng = population
     left, right = two_groups(rng, profiles.shape[0])
-    emd = earth_movers_distance(profiles, left, right)
+    emd = Transport(profiles).distance(left, right)
     assert emd.value == pytest.approx(dense_emd(profiles, left, right), abs=1e-9)
     assert (emd.method, emd.low, emd.high, emd.failure) == ("exact", None, None, None)
 
@@ -40,7 +41,7 @@ def test_theorem_1_an_individually_fair_policy_has_a_parity_gap_of_at_most_k_emd
     profiles, rng = population
     sides = two_groups(rng, profiles.shape[0])
     (policy,) = solve_policies(profiles, (sides[0] + rng.random(len(sides[0]))) / 2, [k])
-    emd = earth_movers_distance(profiles, *sides)
+    emd = Transport(profiles).distance(*sides)
     assert abs(contrast(*sides) @ policy.targeting) <= k * emd.value + 1e-8
 
 
@@ -49,7 +50,7 @@ def test_theorem_1_some_individually_fair_policy_reaches_that_gap(population, k)
     profiles, rng = population
     sides = two_groups(rng, profiles.shape[0])
     (widest,) = solve_policies(profiles, (1 + contrast(*sides)) / 2, [k])
-    emd = earth_movers_distance(profiles, *sides)
+    emd = Transport(profiles).distance(*sides)
     assert contrast(*sides) @ widest.targeting == pytest.approx(k * emd.value, abs=1e-8)
 
 
@@ -65,7 +66,7 @@ def test_theorem_1_some_individually_fair_policy_reaches_that_gap(population, k)
 )
 def test_three_users_by_hand(left, right, expected):
     profiles = visit_shares(np.array([[4, 0, 0], [3, 1, 0], [0, 0, 1]]))
-    assert earth_movers_distance(profiles, left, right).value == pytest.approx(expected)
+    assert Transport(profiles).distance(left, right).value == pytest.approx(expected)
 
 
 def test_on_two_cells_the_standard_error_is_that_of_two_proportions():
@@ -88,7 +89,7 @@ def test_a_solver_that_stops_early_gives_a_reason_and_no_number(monkeypatch):
     monkeypatch.setattr(exact_transport, "_PIVOTS", 3)
     rng = np.random.default_rng(0)
     with pytest.warns(UserWarning, match="numItermax"):
-        emd = earth_movers_distance(random_profiles(rng, 80, 20), *two_groups(rng, 80))
+        emd = Transport(random_profiles(rng, 80, 20)).distance(*two_groups(rng, 80))
     assert emd.value is None
     assert "not solved" in emd.failure
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from scipy import stats
 
 from benchmarks.dense import distances
-from fairness.ads.distance import visit_shares
-from fairness.ads.lipschitz import PairAudit, audit_pairs
-from fairness.ads.lp import solve_policies
+from fairness.solvers.distance import visit_shares
+from fairness.solvers.lipschitz import PairAudit, audit_pairs
+from fairness.solvers.lp import solve_policies
 from tests.solvers.cases import populations, random_profiles
 
 TWINS = visit_shares(np.ones((2, 3)))

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.dense import all_pairs_gain, distances
-from fairness.ads.distance import visit_shares
-from fairness.ads.lp import ParityLimit, solve_policies
-from fairness.ads.relaxation import Relaxation
+from fairness.solvers.distance import visit_shares
+from fairness.solvers.lp import ParityLimit, solve_policies
+from fairness.solvers.relaxation import Relaxation
 from tests.solvers.cases import contrast, populations, two_groups
 
 KS = [2, 0, 0.3, math.inf, 1, 7.5]

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.populations import new_york
-from fairness.ads.emd import Transport
-from fairness.ads.lp import solve_policies
+from fairness.solvers.emd import Transport
+from fairness.solvers.lp import solve_policies
 
 
 def expected(folder, metric, digits):

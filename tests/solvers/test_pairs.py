@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import udfs
 from benchmarks.dense import distances
-from fairness.ads.distance import visit_shares
 from fairness.ads.executor_search import executor_search
-from fairness.ads.lp import solve_policies
-from fairness.ads.pairs import PairFinder, join_pairs
+from fairness.solvers.distance import visit_shares
+from fairness.solvers.lp import solve_policies
+from fairness.solvers.pairs import PairFinder, join_pairs
 from tests.solvers.cases import populations, random_profiles
 from udfs.pair_search import search_part
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import median_filter
 
-from fairness.config.trips import Trips
+from fairness.mobility.settings import Trips
 from fairness.mobility.trips import rules_of
 from tests.trips.paths import MIDNIGHT, in_degrees, moved, path, walk
 from udfs import motion

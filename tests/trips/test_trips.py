@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from fairness.config.audit import Capacity
-from fairness.config.study import Study
-from fairness.config.trips import Trips
-from fairness.mobility.cells import location_of
 from fairness.mobility.sessions import checkin_trips
+from fairness.mobility.settings import Trips
 from fairness.mobility.trips import extract_trips, judge_stretches
+from fairness.recommenders.settings import Study
+from fairness.settings import Capacity
 from tests.trips.paths import GRID, MIDNIGHT, NOON, in_degrees, moved, path, walk
 
 TEN_CELLS = [f"100:{column}" for column in range(100, 110)]
@@ -59,7 +58,7 @@ def extracted(spark):
 
 @pytest.fixture(scope="module")
 def visits(extracted):
-    checked = extracted.visits.withColumn("cell_of_fix", location_of(GRID))
+    checked = extracted.visits.withColumn("cell_of_fix", GRID.location())
     return checked.toPandas().sort_values(["user", "trip", "position"])
 
 

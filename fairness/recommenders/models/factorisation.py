@@ -8,9 +8,9 @@ from pyspark.ml.recommendation import ALS
 from pyspark.sql import DataFrame, SparkSession
 from sklearn.model_selection import ParameterGrid
 
-from fairness.config.audit import Capacity
-from fairness.driver import collect_arrow
+from fairness.engine.driver import collect_arrow
 from fairness.recommenders.models.protocol import Fit, Training
+from fairness.settings import Capacity
 from udfs.scorers import Factors
 
 _GRIDS = {

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairness.config.study import Study
-from udfs.replay import Visits
+from fairness.recommenders.settings import Study
+from udfs.replay import TripVisits
 from udfs.scorers import Scorer
 
 
@@ -17,7 +17,7 @@ from udfs.scorers import Scorer
 class Training:
     """The first part of every trip. Tables by location have a spare last entry, for index -1."""
 
-    visits: Visits
+    visits: TripVisits
     user_ids: list[str]
     location_ids: list[str]
     classes: sparse.csr_array | None  # Locations by classes.

@@ -5,10 +5,10 @@ from pkgutil import resolve_name
 
 from pyspark.sql import SparkSession
 
-from fairness.config.audit import Capacity
 from fairness.errors import ConfigError
 from fairness.recommenders.models import counting, factorisation, networks
 from fairness.recommenders.models.protocol import Recommender
+from fairness.settings import Capacity
 
 
 def find_recommender(name: str, spark: SparkSession, capacity: Capacity) -> Recommender:

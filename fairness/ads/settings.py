@@ -1,0 +1,40 @@
+"""`[ads]`: the price of fairness, and differences in visits."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from fairness.settings import Digits, Section, Share
+
+
+class InterestModels(Section):
+    tags: list[str] = Field(default_factory=list)
+    classes: list[str] = Field(default_factory=list)
+    features: Literal["binary", "shares"] = "binary"
+    split: Literal["users", "time"] = "users"
+    time_share: float = Field(default=0.7, gt=0, lt=1)
+    folds: int = Field(default=3, ge=2)
+    penalties: list[PositiveFloat] = Field(default=[0.1, 1.0, 10.0], min_length=1)
+    min_positives: PositiveInt = 10
+
+
+class Parity(Section):
+    epsilon: list[Share] = Field(min_length=1)
+    attributes: list[str] | None = None
+
+
+class Ads(Section):
+    digits: list[Digits] = Field(default=[0, 1, 2, 3, 4], min_length=1)
+    k: list[Annotated[float, Field(ge=0)]] = Field(
+        default=[0, 0.5, 1, 2, float("inf")], min_length=1
+    )
+    generic_revenue: NonNegativeFloat = 1
+    targeted_revenue: PositiveFloat = 2
+    multiscale: bool = False
+    emd: Literal["auto", "exact", "clustered", "none"] = "auto"
+    emd_exact_users: PositiveInt = 30_000
+    emd_clusters: int = Field(default=500, ge=1, le=5_000)
+    pair_search: Literal["driver", "executors"] = "driver"
+    solver_seconds: PositiveFloat = 3_600
+    interests: InterestModels | None = None
+    parity: Parity | None = None

@@ -1,0 +1,67 @@
+"""The whole config, and the sections that apply to every audit."""
+
+import datetime as dt
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+)
+
+from fairness.ads.settings import Ads
+from fairness.evidence.settings import EvidenceSettings, Limits
+from fairness.groups.settings import Labels
+from fairness.inputs.settings import Inputs
+from fairness.mobility.settings import Trips
+from fairness.places.box import BoundingBox
+from fairness.recommenders.settings import Recommenders
+from fairness.settings import Capacity, PathOrUri, Privacy, Section, Zone
+
+
+class Nights(Section):
+    compare_with: dt.date | None = None
+    retention_days: PositiveInt | None = None
+
+
+class Webhook(Section):
+    url: str = Field(pattern=r"^https?://")
+    timeout_seconds: PositiveFloat = 10
+
+
+class Config(Section):
+    date: dt.date | None = None
+    window_days: PositiveInt | None = None
+    zone: Zone = "UTC"
+    seed: int = 0
+    output: PathOrUri = Field(default="placefair-output", validate_default=True)
+    fail_on: list[Literal["breach", "inconclusive", "too_small"]] = Field(default=["breach"])
+    area: BoundingBox | None = None
+    inputs: Inputs = Inputs()
+    labels: Labels = Labels()
+    trips: Trips = Trips()
+    recommenders: Recommenders | None = None
+    ads: Ads | None = None
+    evidence: EvidenceSettings = EvidenceSettings()
+    limits: Limits = Field(default_factory=dict)
+    privacy: Privacy = Privacy()
+    capacity: Capacity = Capacity()
+    nights: Nights = Nights()
+    webhook: Webhook | None = None
+
+    @property
+    def today(self) -> dt.date:
+        return dt.datetime.now(ZoneInfo(self.zone)).date()
+
+    @property
+    def last_day(self) -> dt.date:
+        """`date`, or else the last day that is over."""
+        return self.date or self.today - dt.timedelta(days=1)
+
+    @property
+    def first_day(self) -> dt.date | None:
+        """Where the window of logs and deliveries starts."""
+        if self.date is None or self.window_days is None:
+            return None
+        return self.date - dt.timedelta(days=self.window_days - 1)

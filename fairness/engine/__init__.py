@@ -1,0 +1,1 @@
+"""Starting Spark, and bringing its rows to the driver."""

@@ -1,0 +1,1 @@
+"""Who is in which group: declared, inferred or crossed."""

@@ -1,0 +1,160 @@
+"""Groups inferred where none are declared (Riederer and Chaintreau §3.2), and how good they are."""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from fairness.groups.members import CROSS, too_small
+from fairness.groups.settings import NameLabels, PhotoLabels
+from fairness.names import fold, fold_text
+from fairness.tables import Row
+
+_ACCENTED = {
+    letter: base
+    for letter in map(chr, range(0xC0, 0x250))
+    if (base := unicodedata.normalize("NFD", letter)[0]).isascii()
+}
+_ANY_OTHER = "*"
+
+
+def _first_name(name: Column) -> Column:
+    """The first run of letters, without accents, as the SSA spells names."""
+    plain = F.translate(fold(name), "".join(_ACCENTED), "".join(_ACCENTED.values()))
+    return F.regexp_extract(F.translate(plain, "'’", ""), r"\p{L}+", 0)
+
+
+def telling_names(births: DataFrame, rule: NameLabels) -> DataFrame:
+    """(first_name, female): the share of births, for the names that pass the rule."""
+    is_female = F.upper("sex").startswith("F")
+    names = (
+        births.groupBy(F.lower("name").alias("first_name"))
+        .agg(
+            F.sum(F.col("births") * is_female.cast("long")).alias("girls"),
+            F.sum("births").alias("all"),
+        )
+        .where(F.col("all") >= rule.min_births)
+    )
+    female = F.col("girls") / F.col("all")
+    if rule.soft:
+        return names.select("first_name", female.alias("female"))
+    commoner = F.greatest("girls", F.col("all") - F.col("girls")) / F.col("all")
+    return names.where(commoner >= rule.min_share).select(
+        "first_name", F.round(female).alias("female")
+    )
+
+
+def gender_from_names(profiles: DataFrame, births: DataFrame, rule: NameLabels) -> DataFrame:
+    """Memberships. A user whose profiles give different first names gets none."""
+    named = (
+        profiles.select("user", _first_name(F.col("name")).alias("first_name"))
+        .groupBy("user")
+        .agg(F.min("first_name").alias("first_name"), F.max("first_name").alias("last"))
+        .where(F.col("first_name") == F.col("last"))
+    )
+    shares = F.create_map(F.lit("female"), F.col("female"), F.lit("male"), 1 - F.col("female"))
+    return (
+        named.join(telling_names(births, rule), "first_name", how="inner")
+        .select(
+            "user",
+            F.lit(rule.attribute).alias("attribute"),
+            F.explode(shares).alias("group", "weight"),
+        )
+        .where(F.col("weight") > 0)
+    )
+
+
+def group_from_photos(photos: DataFrame, rule: PhotoLabels) -> DataFrame:
+    """Memberships, by the commonest label on each user's first photos. A tie gives none."""
+    oldest_first = Window.partitionBy("user").orderBy("time", "id", "labels")
+    votes = (
+        photos.withColumn("position", F.row_number().over(oldest_first))
+        .where(F.col("position") <= rule.first_photos)
+        .select("user", F.explode("labels").alias("label"))
+        .withColumn("folded", fold(F.col("label")))
+    )
+    spellings = (
+        votes.groupBy("folded")
+        .agg(F.mode("label", deterministic=True).alias("spelling"))
+        .select("folded", _mapped(rule).alias("group"))
+    )
+    most_votes = Window.partitionBy("user").orderBy(F.desc("votes"))
+    return (
+        votes.join(F.broadcast(spellings), "folded", how="inner")
+        .groupBy("user", "group")
+        .agg(F.count("*").alias("votes"))
+        .withColumn("place", F.rank().over(most_votes))
+        .where(F.col("place") == 1)
+        .groupBy("user")
+        .agg(F.min("group").alias("group"), F.count("*").alias("winners"))
+        .where(F.col("winners") == 1)
+        .select(
+            "user", F.lit(rule.attribute).alias("attribute"), "group", F.lit(1.0).alias("weight")
+        )
+    )
+
+
+def _mapped(rule: PhotoLabels) -> Column:
+    cases = [
+        F.when(F.col("folded") == fold_text(label), F.lit(group))
+        for label, group in rule.mapping.items()
+    ]
+    return F.coalesce(*cases, F.lit(rule.mapping.get(_ANY_OTHER)), F.col("spelling"))
+
+
+def overview_rows(checkins: pd.DataFrame, memberships: pd.DataFrame) -> list[Row]:
+    """The paper's Table 1, from each user's number of `checkins`."""
+    users = len(checkins)
+    rows: list[Row] = [
+        {"metric": "users", "value": users},
+        {"metric": "checkins", "value": checkins["count"].sum()},
+    ]
+    for attribute, members in memberships.groupby("attribute"):
+        labelled = checkins["user"].isin(members["user"]).sum()
+        rows.append({"metric": "labelled_users", "attribute": attribute, "value": labelled})
+        if users:
+            rows.append(
+                {"metric": "label_coverage", "attribute": attribute, "value": labelled / users}
+            )
+    return [row | {"method": "exact", "users": users} for row in rows]
+
+
+def agreement_rows(
+    memberships: pd.DataFrame, reference: pd.DataFrame, inferred: Collection[str], min_users: int
+) -> list[Row]:
+    """Over users in both: the chance that the inferred group is the reference's."""
+
+    def of(table: pd.DataFrame, attribute: str) -> pd.DataFrame:
+        rows = table[table["attribute"].map(fold_text) == fold_text(attribute)]
+        return rows.assign(group=rows["group"].map(fold_text))
+
+    rows = []
+    for attribute in inferred:
+        pairs = of(memberships, attribute).merge(of(reference, attribute), on="user")
+        users = pairs["user"].nunique()
+        same = pairs[pairs["group_x"] == pairs["group_y"]]
+        agreeing = (same["weight_x"] * same["weight_y"]).sum()
+        result = too_small(users, min_users, " are in the reference set too")
+        rows.append(
+            {"metric": "label_agreement", "attribute": attribute, "users": users}
+            | (result or {"value": agreeing / users, "method": "exact"})
+        )
+    return rows
+
+
+def intersect(memberships: DataFrame, attributes: Sequence[str]) -> DataFrame:
+    """One attribute from several, for users who have them all. Soft weights multiply."""
+    joined = memberships.where(F.col("attribute") == attributes[0])
+    for attribute in attributes[1:]:
+        other = memberships.where(F.col("attribute") == attribute).select(
+            "user", F.col("group").alias("other_group"), F.col("weight").alias("other_weight")
+        )
+        joined = joined.join(other, "user", how="inner").select(
+            "user",
+            F.lit(CROSS.join(attributes)).alias("attribute"),
+            F.concat_ws(CROSS, "group", "other_group").alias("group"),
+            (F.col("weight") * F.col("other_weight")).alias("weight"),
+        )
+    return joined

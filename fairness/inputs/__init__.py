@@ -1,0 +1,1 @@
+"""The tables that an audit can be given."""

@@ -1,0 +1,43 @@
+"""What a place scheme declares. A location is the text that a scheme gives a place."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from fairness.settings import Section
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
+
+
+class PlaceScheme(Section):
+    """A subclass's fields are its settings, and the default of its `kind` is its name."""
+
+    kind: str
+    needs_coordinates: ClassVar[bool] = True
+
+    @abstractmethod
+    def key(self) -> Column:
+        """A row's place, from its `venue`, `lat` and `lon`, in a form that is cheap to group by."""
+
+    def location_of_key(self, key: Column) -> Column:
+        return key.cast("string")
+
+    def location(self) -> Column:
+        return self.location_of_key(self.key())
+
+    def contains(self, lat: Column, lon: Column) -> Column | None:
+        """Whether a point has a location. None if every point does."""
+        return None
+
+    def outline(self, location: str) -> np.ndarray | None:
+        """The corners, as rows of latitude and longitude. None for a mere point."""
+        return None
+
+    def describe(self, locations: pd.Series) -> pd.DataFrame:
+        """Those of `lat`, `lon` and `name` that the scheme knows. Venues supply the others."""
+        return pd.DataFrame(index=locations.index)

@@ -1,0 +1,19 @@
+"""Each venue is a location of its own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from fairness.engine import functions as F
+from fairness.places.scheme import PlaceScheme
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
+
+
+class VenueIds(PlaceScheme):
+    kind: Literal["venue"] = "venue"
+    needs_coordinates: ClassVar[bool] = False
+
+    def key(self) -> Column:
+        return F.col("venue")

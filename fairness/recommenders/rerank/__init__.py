@@ -1,0 +1,1 @@
+"""A repair: the same candidates in another order, and what that costs."""

@@ -1,0 +1,64 @@
+"""What each strength gains and costs, measured on the real lists by the audit's own code."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.config.model import Config
+from fairness.engine.driver import collect
+from fairness.recommenders.criteria import contributions, divergences
+from fairness.recommenders.cube import LOG, Cube
+from fairness.recommenders.settings import Criterion
+
+
+def tally(lists: DataFrame) -> DataFrame:
+    """Sums lists into a log for the cube, with what `accuracy` needs beside each weight."""
+    has_truth = (F.col("rank") == 1) & F.col("relevant").isNotNull()
+    return lists.groupBy(*LOG, "user", "location").agg(
+        F.sum("exposure").alias("weight"),
+        F.sum(F.col("exposure") * F.col("merit")).alias("merit"),
+        F.sum(F.when(F.col("relevant"), 1 / F.col("rank")).otherwise(0)).alias("reciprocal_ranks"),
+        F.count_if(has_truth).alias("truths"),
+        F.max("has_room").alias("has_room"),
+    )
+
+
+def accuracy(tallied: DataFrame, config: Config) -> pd.DataFrame:
+    """recommender, steps, score_kept, mrr, has_room"""
+    totals = tallied.groupBy(*LOG).agg(
+        F.sum("merit").alias("merit"),
+        F.try_divide(F.sum("reciprocal_ranks"), F.sum("truths")).alias("mrr"),
+        F.max("has_room").alias("has_room"),
+    )
+    rows = collect(totals, "re-ranked recommenders", config.capacity).sort_values(LOG)
+    return rows.assign(score_kept=rows.merit / rows.groupby("recommender").merit.transform("first"))
+
+
+def divergence(
+    reranked: Cube,
+    audited: Cube,
+    criterion: Criterion,
+    tables: Mapping[str, DataFrame],
+    alpha: float,
+    config: Config,
+) -> pd.DataFrame:
+    """recommender, steps, attribute, kl, worst_kl, over the slices that can be judged."""
+    is_history = F.col("recommender").isNull()
+    cube = Cube(
+        reranked.by_user.unionByName(audited.by_user.where(is_history)),
+        reranked.by_group.unionByName(audited.by_group.where(is_history)),
+    )
+    enough = config.privacy.min_group_users
+    # Slices of one user each are only ever shown pooled, so it is the pool that must be large.
+    fewest = 1 if criterion.given == "user" else enough
+    slices = divergences(contributions(cube, [criterion], alpha, tables)).where(
+        F.col("value").isNotNull() & (F.round(F.least("users", "target_users"), 6) >= fewest)
+    )
+    pooled = slices.groupBy(*LOG, "attribute").agg(
+        (F.sum(F.col("value") * F.col("users")) / F.sum("users")).alias("kl"),
+        F.max("value").alias("worst_kl"),
+        F.round(F.sum("users"), 6).alias("users"),
+    )
+    return collect(pooled.where(F.col("users") >= enough), "re-ranked slices", config.capacity)

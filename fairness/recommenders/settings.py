@@ -1,0 +1,147 @@
+"""`[recommenders]`: locations, criteria, and the optional study and repair."""
+
+import operator
+import re
+from functools import reduce
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveInt,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from fairness.inputs.settings import Input
+from fairness.places import SCHEMES
+from fairness.places.decimal import DecimalCells
+from fairness.places.scheme import PlaceScheme
+from fairness.settings import Section, Share
+
+Axis = Literal["user", "group", "location", "class"]
+USER_AXES = ("user", "group")
+PLACE_AXES = ("location", "class")
+
+Target = Annotated[
+    Annotated[Literal["uniform", "history", "overall"], Tag("by name")]
+    | Annotated[Input, Tag("as table")],
+    Discriminator(lambda target: "by name" if isinstance(target, str) else "as table"),
+]
+
+
+if TYPE_CHECKING:
+    Locations = PlaceScheme
+else:
+    Locations = Annotated[reduce(operator.or_, SCHEMES), Field(discriminator="kind")]
+
+
+class Criterion(Section):
+    """The probe P(`of` | `given`) and the target that it should match.
+
+    One axis in `of` is a marginal and two are a joint. The target `overall` is the same log
+    with `given` rolled up to the top.
+    """
+
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
+    of: Annotated[
+        tuple[Axis, ...],
+        BeforeValidator(lambda axes: [axes] if isinstance(axes, str) else axes),
+        Field(min_length=1, max_length=2),
+    ]
+    given: Axis | None = None
+    target: Target
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (*self.of, self.given) if self.given else self.of
+
+    @property
+    def user_axis(self) -> Axis | None:
+        return next((axis for axis in self.axes if axis in USER_AXES), None)
+
+    @property
+    def place_axis(self) -> Axis | None:
+        return next((axis for axis in self.axes if axis in PLACE_AXES), None)
+
+    @model_validator(mode="after")
+    def _is_a_roll_up(self) -> Self:
+        if len(self.axes) > bool(self.user_axis) + bool(self.place_axis):
+            raise ValueError(
+                "`of` and `given` together take at most one of user and group, "
+                "and one of location and class"
+            )
+        if self.target == "overall" and self.given is None:
+            raise ValueError("the target 'overall' rolls `given` up, so it needs a `given`")
+        return self
+
+
+PAPER_CRITERIA = (
+    Criterion(name="popularity_kl", of=("location",), target="history"),
+    Criterion(name="parity_kl", of=("location",), given="group", target="overall"),
+    Criterion(name="calibration_kl", of=("class",), given="group", target="history"),
+)
+
+
+BUILT_IN = ("mf", "ae", "mc", "ce", "mce", "most_visited", "random")
+
+
+class Study(Section):
+    models: list[str] = Field(default=list(BUILT_IN), min_length=1)
+    steps: list[Annotated[int, Field(ge=1, le=1_000)]] = Field(
+        default=list(range(10, 101, 10)), min_length=1
+    )
+    grid: Literal["small", "paper"] = "small"
+    train_share: float = Field(default=0.7, gt=0, lt=1)
+    candidates: Literal["adjacent"] | Annotated[int, Field(ge=1, le=1_000)] | None = None
+    session_gap_hours: float = Field(default=8, gt=0, allow_inf_nan=False)
+    max_locations: PositiveInt = 20_000
+    max_examples: PositiveInt = 100_000
+
+    @field_validator("models")
+    @classmethod
+    def _built_in_or_importable(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in BUILT_IN and not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", name):
+                raise ValueError(
+                    f"{name!r} is neither one of {', '.join(BUILT_IN)} "
+                    "nor an import path such as 'package.module:function'"
+                )
+        return list(dict.fromkeys(names))
+
+
+class Rerank(Section):
+    criterion: str = "parity_kl"
+    attribute: str | None = None
+    strength: Share = 0.5
+    curve: list[Share] = Field(default=[0.25, 0.5, 0.75, 1.0], max_length=20)
+    length: PositiveInt = 3
+
+    @property
+    def strengths(self) -> list[float]:
+        """The curve always shows the original order and the chosen strength."""
+        return sorted({0.0, self.strength, *self.curve})
+
+
+class Recommenders(Section):
+    locations: Locations = DecimalCells()
+    alpha: float = Field(default=0.001, gt=0, lt=1)
+    position_weighting: Literal["none", "log", "reciprocal"] = "none"
+    criteria: list[Criterion] = Field(default_factory=list)
+    study: Study | None = None
+    rerank: Rerank | None = None
+
+    @property
+    def all_criteria(self) -> list[Criterion]:
+        return [*PAPER_CRITERIA, *self.criteria]
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        names = [criterion.name for criterion in self.all_criteria]
+        if len(set(names)) < len(names):
+            raise ValueError(f"each criterion needs a name of its own, not {', '.join(names)}")
+        if self.rerank and self.rerank.criterion not in names:
+            raise ValueError(f"rerank.criterion must be one of {', '.join(names)}")
+        return self

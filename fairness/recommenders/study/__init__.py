@@ -1,0 +1,1 @@
+"""Training the built-in recommenders on trips, and replaying them."""

@@ -1,0 +1,1 @@
+"""The fairness LP, the EMD and the search for pairs, on arrays."""

@@ -1,0 +1,210 @@
+"""The targeting policy of most revenue that is individually fair (Riederer and Chaintreau §5.1).
+
+    maximise    sum over users of  generic * (1 - μ) + targeted * score * μ
+    subject to  |μ[x] - μ[y]| <= k * d(x, y)  for all pairs,  0 <= μ <= 1
+
+Few of the rows bind, so they are added as they are found violated. docs/solvers.md has the proofs.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairness.solvers.distance import checked_profiles, merge_identical
+from fairness.solvers.pairs import PairFinder, Search
+from fairness.solvers.relaxation import FEASIBILITY, Relaxation, UnsolvedError
+from udfs.pair_search import Pairs
+
+MAX_VIOLATION = 1e-7
+MAX_RELATIVE_GAP = 1e-7
+
+_VIOLATED = 10 * FEASIBILITY  # Above HiGHS's tolerance, so that no row is added twice.
+_ROUNDING = 1e-12
+_ROWS_PER_GAINER = 4
+_ROWS_PER_LOSER = 1
+_DROPPING_ROUNDS = 3  # After these, rows are only added, so the rounds cannot cycle.
+_ROUNDS = 1_000
+
+
+@dataclass(frozen=True)
+class ParityLimit:
+    """`|contrasts @ targeting| <= epsilon`. A row is a difference of two means, so it sums to 0."""
+
+    contrasts: np.ndarray
+    epsilon: float
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A certified optimum, or else a `failure` and no numbers.
+
+    `max_violation` is over all pairs and parity rows. No policy that meets them earns more than
+    `expected_revenue + duality_gap`.
+    """
+
+    k: float
+    epsilon: float | None
+    targeting: np.ndarray | None = None
+    expected_revenue: float | None = None
+    max_violation: float | None = None
+    duality_gap: float | None = None
+    failure: str | None = None
+    rounds: int = 0
+    rows: int = 0
+
+
+class _Solution(NamedTuple):
+    targeting: np.ndarray
+    gain_bound: float
+    violation: float = 0.0
+    rounds: int = 0
+    rows: int = 0
+
+
+def solve_policies(
+    profiles: sparse.csr_array,
+    scores: np.ndarray,
+    ks: Sequence[float],
+    *,
+    generic: float = 1.0,
+    targeted: float = 2.0,
+    parity: ParityLimit | None = None,
+    seconds: float = 3600.0,
+    search: Search | None = None,
+) -> list[Policy]:
+    """A policy for each k, in order. `profiles` is users x cells, and `scores` one per user.
+
+    Each k may take `seconds`. k = inf drops the rows between identical users too.
+    """
+    profiles = checked_profiles(profiles)
+    gains = targeted * np.asarray(scores, dtype=np.float64) - generic
+    _check(profiles.shape[0], gains, ks, parity)
+    limit = parity or ParityLimit(np.empty((0, len(gains))), 0.0)
+    epsilon = parity.epsilon if parity else None
+    sweep = _Sweep(profiles, gains, limit, seconds, search)
+    policies = {}
+    for k in sorted(set(ks), reverse=True):  # Each k needs the rows of the looser one before it.
+        try:
+            solution = sweep.solve(k)
+        except UnsolvedError as error:
+            policies[k] = Policy(k, epsilon, failure=f"the LP was not solved: {error}")
+            continue
+        gain = float((gains * solution.targeting).sum())
+        gaps = np.abs(limit.contrasts @ solution.targeting)
+        violation = float(np.max(gaps - limit.epsilon, initial=solution.violation))
+        gap = max(solution.gain_bound - gain, 0.0)
+        if violation <= MAX_VIOLATION and gap <= MAX_RELATIVE_GAP * np.abs(gains).sum():
+            revenue = generic * len(gains) + gain
+            effort = {"rounds": solution.rounds, "rows": solution.rows}
+            policies[k] = Policy(
+                k, epsilon, solution.targeting, revenue, violation, gap, None, **effort
+            )
+        else:
+            failure = f"the LP was not certified: violation {violation:.1e}, duality gap {gap:.1e}"
+            policies[k] = Policy(k, epsilon, failure=failure)
+    return [policies[k] for k in ks]
+
+
+def _check(users: int, gains: np.ndarray, ks: Sequence[float], parity: ParityLimit | None) -> None:
+    if users == 0 or gains.shape != (users,) or not np.isfinite(gains).all():
+        raise ValueError("Give at least one user, and one finite score for each profile.")
+    if not all(k >= 0 for k in ks):
+        raise ValueError("Each k must be 0 or more.")
+    if parity is None:
+        return
+    if not 0 <= parity.epsilon < math.inf:
+        raise ValueError("The parity limit must be finite, and 0 or more.")
+    if parity.contrasts.shape[1:] != (users,) or not np.all(abs(parity.contrasts.sum(1)) < 1e-9):
+        raise ValueError("Each parity contrast must have a weight per user, and sum to 0.")
+
+
+class _Sweep:
+    """One topic's LP at several k, which share their rows and their basis."""
+
+    def __init__(
+        self,
+        profiles: sparse.csr_array,
+        gains: np.ndarray,
+        parity: ParityLimit,
+        seconds: float,
+        search: Search | None,
+    ) -> None:
+        self._gains, self._parity, self._seconds = gains, parity, seconds
+        self._has_parity = len(parity.contrasts) > 0
+        distinct, self._row_of = merge_identical(profiles)
+        merge = sparse.csr_array((np.ones(len(gains)), self._row_of, np.arange(len(gains) + 1)))
+        self._finder = PairFinder(distinct, search)
+        self._lp = Relaxation(gains @ merge, parity.contrasts @ merge)
+        self._solved: dict[tuple[float, float], _Solution] = {}
+
+    def solve(self, k: float) -> _Solution:
+        if k == math.inf:
+            return self._without_pairs()
+        total = float(self._gains.sum())
+        same_for_all = _Solution(np.full(len(self._gains), float(total > 0)), max(total, 0.0))
+        if k == 0:
+            return same_for_all
+        # Below 1, the optimum is k of the one at k = 1 and the rest of the one at k = 0.
+        share = min(k, 1.0)
+        limits = (max(k, 1.0), self._parity.epsilon / share)
+        if limits not in self._solved:
+            self._solved[limits] = self._generate_rows(*limits)
+        part = self._solved[limits]
+        return part._replace(
+            targeting=share * part.targeting + (1 - share) * same_for_all.targeting,
+            gain_bound=share * part.gain_bound + (1 - share) * same_for_all.gain_bound,
+            violation=share * part.violation,
+        )
+
+    def _without_pairs(self) -> _Solution:
+        if not self._has_parity:
+            return _Solution((self._gains > 0) * 1.0, float(np.maximum(self._gains, 0).sum()))
+        lp = Relaxation(self._gains, self._parity.contrasts)
+        lp.set_limits(1.0, self._parity.epsilon)
+        return _Solution(lp.solve(self._seconds), lp.dual_bound())
+
+    def _generate_rows(self, k: float, epsilon: float) -> _Solution:
+        lp, deadline = self._lp, time.monotonic() + self._seconds
+        lp.set_limits(k, epsilon)
+        everyone = np.ones(self._finder.users, bool)
+        suspect, before = everyone, np.zeros(self._finder.users)
+        for rounds in range(1, _ROUNDS + 1):
+            targeting, gains = lp.solve(deadline - time.monotonic()), lp.net_gains()
+            # A pair that held can break only if its gainer rose or its loser fell.
+            moved = np.where(gains > 0, targeting - before, before - targeting) > FEASIBILITY
+            pairs = self._violated(targeting / k, gains > 0, suspect | moved, _VIOLATED / k)
+            if len(pairs.source) == 0:
+                if not self._has_parity:
+                    targeting = self._lower_indifferent(targeting, k, gains == 0)
+                pairs = self._finder.below(targeting / k, everyone, everyone, 1, _ROUNDING / k)
+                violation = k * float(pairs.excess.max(initial=0.0))
+                if violation <= _VIOLATED:
+                    bound = lp.dual_bound()
+                    return _Solution(targeting[self._row_of], bound, violation, rounds, lp.rows)
+            if rounds <= _DROPPING_ROUNDS:
+                lp.drop_slack_rows(targeting)
+            lp.add(pairs)
+            before, suspect = targeting, self._finder.mask(pairs.source, pairs.target)
+        raise UnsolvedError(f"pairs were still violated after {_ROUNDS} rounds")
+
+    def _violated(
+        self, values: np.ndarray, gainer: np.ndarray, suspect: np.ndarray, floor: float
+    ) -> Pairs:
+        """Each suspect's worst pairs. As d is a metric, those of a gainer and a loser suffice."""
+        finder = self._finder
+        down = finder.below(values, gainer & suspect, ~gainer, _ROWS_PER_GAINER, floor)
+        not_cleared = (gainer & ~suspect) | finder.mask(down.source)
+        up = finder.above(values, not_cleared, ~gainer & suspect, _ROWS_PER_LOSER, floor)
+        return finder.distinct(down, up)
+
+    def _lower_indifferent(self, targeting: np.ndarray, k: float, who: np.ndarray) -> np.ndarray:
+        """Users who neither gain nor lose are targeted as little as the bound allows."""
+        values = np.where(who, 0.0, targeting)
+        pairs = self._finder.above(values / k, ~who, who, count=1, floor=0.0)
+        values[pairs.target] = k * pairs.excess
+        return values
