@@ -4,10 +4,13 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 # Spark starts its Python workers from PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench calibrate
+.PHONY: demo quick test lint bench calibrate
 
 demo: .venv/.base
 	$(BIN)/placefair demo
+
+quick: .venv/.test
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not jvm"
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

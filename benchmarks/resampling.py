@@ -9,6 +9,8 @@ from scipy import sparse
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from fairness.evidence.rates import RateTest, group_rates
 from fairness.groups.members import Members
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key
 from fairness.seeds import generator
 
 USERS, REPLICATES = 22_300, 999
@@ -26,7 +28,9 @@ def with_placefair(clock: Clock) -> np.ndarray:
 
     def intervals(replicates: int) -> np.ndarray:
         members = Members("group", list("abc"), sparse.csr_array(np.eye(3)[group]))
-        test = RateTest(members, targeted[:, None], np.ones(USERS), 10, replicates, 0)
+        test = RateTest(
+            members, targeted[:, None], np.ones(USERS), [Key()], Sampling(replicates=replicates)
+        )
         return np.quantile(test.resampler().bootstrapped(group_rates)[..., 0], QUANTILES, axis=0)
 
     intervals(3)  # Loads the compiled kernel, which like an import is paid once a process.

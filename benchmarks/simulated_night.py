@@ -6,17 +6,21 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairness.ads.disparity import adjust_emd, emd_rows
+from fairness.ads.disparity import emd_by_group
+from fairness.ads.metrics import DELIVERED_GAP
 from fairness.ads.settings import Ads
-from fairness.config.model import Config
+from fairness.evidence.correction import corrected
 from fairness.evidence.divergence import DivergenceTest, divergence
-from fairness.evidence.inference import Family, Replicates
+from fairness.evidence.inference import Replicates, weigh
 from fairness.evidence.rates import RateTest
 from fairness.evidence.verdicts import judge
 from fairness.groups.members import Members
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
+from fairness.metrics import metrics_by_name
 from fairness.seeds import generator
 from fairness.solvers.distance import visit_shares
-from fairness.tables import MEASUREMENTS, Row
+from fairness.tables import MEASUREMENTS
 
 SIZES = np.array([600, 200, 60, 26, 12])
 UNLABELLED = 300
@@ -95,13 +99,12 @@ def audit_night(population: Population, seed: int, with_emd: bool = False) -> pd
     history = rng.multinomial(_activity(rng, users), tastes)
     log = rng.multinomial(_activity(rng, users), population.shown(tastes, population.biases[group]))
 
-    family, rows = Family(), []
+    metrics, sampling, found = metrics_by_name(), Sampling(seed), []
 
     def add(metric: str, names: list[str], values: np.ndarray, replicates: Replicates) -> None:
         for index, value in enumerate(values):
-            row: Row = {"metric": metric, "group": names[index] if names else None, "value": value}
-            family.add(row, replicates, index)
-            rows.append(row)
+            key = Key(group=names[index] if names else None)
+            found.append(weigh(Measurement(metrics[metric], key, value), replicates, index))
 
     def test(counts: np.ndarray, weights: sparse.csr_array) -> DivergenceTest:
         return DivergenceTest(sparse.csr_array(counts), weights, "group", ALPHA, 999, seed)
@@ -123,18 +126,15 @@ def audit_night(population: Population, seed: int, with_emd: bool = False) -> pd
     rate, impressions = population.ad_rates()[group], _activity(rng, users)
     own_rate = rng.beta(_AD_CONCENTRATION * rate, _AD_CONCENTRATION * (1 - rate))
     hits = rng.binomial(impressions, own_rate)[:, None].astype(float)
-    rows += RateTest(members, hits, impressions, 10, 999, seed).gaps("delivered_gap", [{}], family)
-    family.adjust()
+    found += RateTest(members, hits, impressions, [Key()], sampling).gaps(DELIVERED_GAP)
 
     if with_emd:
         pair = np.eye(2)[(group != 1).astype(int)] * (group < len(SIZES))[:, None]
         halves = Members("pair", [NAMES[1], "rest"], sparse.csr_array(pair))
-        distances = emd_rows(visit_shares(history), halves, Ads(), Config(seed=seed))[:1]
-        distances[0] |= {"digits": 0, "distance": None}
-        adjust_emd(distances)
-        rows += distances
+        found += emd_by_group(Key(), visit_shares(history), halves, Ads(), sampling)[:1]
 
-    judged = judge(MEASUREMENTS.conform(rows), dict.fromkeys(METRICS, 0.0)).dropna(subset="value")
+    rows = MEASUREMENTS.conform(measured.as_row() for measured in corrected(found))
+    judged = judge(rows, dict.fromkeys(METRICS, 0.0), metrics).dropna(subset="value")
     truth = population.truth()
     return judged.assign(
         truth=[truth[key] for key in zip(judged["metric"], judged["group"], strict=True)]

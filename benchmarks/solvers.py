@@ -12,8 +12,7 @@ import psutil
 from benchmarks.dense import all_pairs_gain, dense_emd, distances
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from benchmarks.populations import new_york, synthetic_city
-from fairness.arrays import earth_movers_distance
-from fairness.solvers.emd import Emd
+from fairness.solvers.emd import Emd, Transport
 from fairness.solvers.lp import solve_policies
 
 KS = (0.5, 1.0, 2.0)  # k = 0 and k = inf need no solver, so they would flatter us.
@@ -99,7 +98,7 @@ def _emd(clock: Clock, dense: bool, real: bool, digits: int) -> tuple[float | No
     problem = (city.profiles(digits), city.group * 1.0, ~city.group * 1.0)
     loaded = psutil.Process().memory_info().rss
     with clock.running():
-        value = dense_emd(*problem) if dense else earth_movers_distance(*problem).value
+        value = dense_emd(*problem) if dense else Transport(problem[0]).distance(*problem[1:]).value
     unit = 1 if sys.platform == "darwin" else 1024
     return value, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit - loaded
 
@@ -137,7 +136,7 @@ def _large_emd(clock: Clock, clusters: int | None, bounds: bool) -> Emd:
     city = synthetic_city(LABELLED_USERS)
     problem = (city.profiles(3), city.group, ~city.group)
     with clock.running():
-        return earth_movers_distance(*problem, clusters=clusters, bounds=bounds)
+        return Transport(problem[0]).distance(*problem[1:], clusters=clusters, bounds=bounds)
 
 
 def emd_clustered(scratch: Path) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Fairness audits of location recommenders and location-targeted ads.
 
-The names in `__all__` are the public API. Every submodule is internal and may change.
+The names in `__all__` are the public API. `fairness.recommenders.models` also gives those of the
+recommender protocol. Every other submodule is internal and may change.
 """
 
 from importlib import import_module
@@ -10,11 +11,16 @@ if TYPE_CHECKING:
     from fairness.api import audit
     from fairness.arrays import earth_movers_distance, fair_policy
     from fairness.errors import PlacefairError
+    from fairness.recommenders.models import CannotTrain, Fit, Requests, Training
     from fairness.run import Run, open_history, open_run
 
 __all__ = [
+    "CannotTrain",
+    "Fit",
     "PlacefairError",
+    "Requests",
     "Run",
+    "Training",
     "audit",
     "earth_movers_distance",
     "fair_policy",
@@ -24,20 +30,19 @@ __all__ = [
 
 # Imported on first use, so that opening a run does not wait for Spark and the solvers to load.
 _HOMES = {
-    "PlacefairError": "errors",
-    "Run": "run",
-    "audit": "api",
-    "earth_movers_distance": "arrays",
-    "fair_policy": "arrays",
-    "open_history": "run",
-    "open_run": "run",
+    "api": ("audit",),
+    "arrays": ("earth_movers_distance", "fair_policy"),
+    "errors": ("PlacefairError",),
+    "recommenders.models": ("CannotTrain", "Fit", "Requests", "Training"),
+    "run": ("Run", "open_history", "open_run"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fairness' has no attribute {name!r}")
-    return getattr(import_module(f"fairness.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"fairness.{home}"), name)
+    raise AttributeError(f"module 'fairness' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

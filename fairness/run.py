@@ -90,11 +90,10 @@ class Run:
         """The same measurements under other limits. What is stored does not change."""
         old = self._results
         settings = old.manifest.config
-        criteria = [each["name"] for each in (settings["recommenders"] or {}).get("criteria", ())]
         rules = checked_limits(
-            limits, settings["fail_on"] if fail_on is None else fail_on, criteria
+            limits, settings["fail_on"] if fail_on is None else fail_on, old.metrics
         )
-        measurements = judge(old.measurements, rules.limits)
+        measurements = judge(old.measurements, rules.limits, old.metrics)
         settings = settings | rules.model_dump(include={"limits", "fail_on"})
         manifest = old.manifest.model_copy(update={"config": settings})
 

@@ -1,6 +1,7 @@
 """Randomness that depends on the run's seed and a key, never on partitioning or row order."""
 
 import hashlib
+import json
 
 import numpy as np
 
@@ -13,3 +14,8 @@ def derive_seed(seed: int, *key: object) -> int:
 
 def generator(seed: int, *key: object) -> np.random.Generator:
     return np.random.default_rng(derive_seed(seed, *key))
+
+
+def fingerprint(*settings: object) -> str:
+    text = json.dumps(settings, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -172,3 +172,8 @@ POLICIES = Table(
     },
     values={"targeting": _NUMBER},
 )
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    """Rows as plain dicts, with None for whatever is empty."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")

@@ -14,7 +14,6 @@ from fairness.redact import redact
 
 if TYPE_CHECKING:
     from fairness.config.model import Config
-    from fairness.pipeline.night import Audit
     from fairness.run import Run
 
 FINISHED, CRASHED, BAD_INPUT, BREACHED = 0, 1, 2, 3
@@ -57,7 +56,7 @@ def config_of(arguments: argparse.Namespace) -> "Config":
     return load_config(arguments.config, date=arguments.date, output=absolute(arguments.output))
 
 
-def audit(arguments: argparse.Namespace, only: "Audit | None" = None) -> int:
+def audit(arguments: argparse.Namespace, only: str | None = None) -> int:
     config = config_of(arguments)
     last = config.last_day
     first = arguments.since or last

@@ -8,9 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from fairness.metrics import OUTSIDE_SUPPORT
-
-_NOT_SHOWN = ("lp_max_violation", "lp_duality_gap", "targeting_rate_se")
+from fairness.metrics import metrics_of_run
 
 
 def _console() -> Console:
@@ -21,7 +19,7 @@ def _console() -> Console:
 def print_run(summary: list[str], measurements: pd.DataFrame, manifest: Mapping[str, Any]) -> None:
     console = _console()
     print_row_counts(manifest["rows"])
-    console.print(_metrics(measurements))
+    console.print(_metrics(measurements, manifest))
     for warning in manifest["warnings"]:
         console.print(f"Warning: {warning}", style="yellow")
     console.print(f"\n{manifest['date']}: {summary[0]}", style="bold")
@@ -37,10 +35,11 @@ def print_row_counts(counts: Mapping[str, Mapping[str, Any]]) -> None:
     _console().print(table)
 
 
-def _metrics(measurements: pd.DataFrame) -> Table:
+def _metrics(measurements: pd.DataFrame, manifest: Mapping[str, Any]) -> Table:
+    declared = metrics_of_run(manifest["config"])
     table = _table(["Metric"], ["Values", "Lowest", "Highest", "Empty"], [])
     for metric, values in measurements.groupby("metric")["value"]:
-        if metric not in _NOT_SHOWN and not metric.endswith(OUTSIDE_SUPPORT):
+        if not declared[metric].is_diagnostic:
             extremes = (_number(value) for value in (values.min(), values.max()))
             table.add_row(metric, str(values.count()), *extremes, str(values.isna().sum() or ""))
     return table

@@ -51,3 +51,9 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent; set PLACEFAIR_DATA to their folder")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.jvm)

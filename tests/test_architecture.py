@@ -1,8 +1,20 @@
 import ast
+import re
+import subprocess
+import sys
 
 import pytest
 
 from tests.conftest import ROOT
+
+# Each may import only those before it.
+LAYERS = """
+    errors redact seeds versions progress settings tables engine names storage
+    places inputs reading checking daily_counts onboarding
+    groups mobility measuring evidence solvers recommenders ads population metrics
+    config store report run webhook pipeline arrays api synthetic __init__
+""".split()  # noqa: SIM905
+SOURCE = [path for top in ("jobs", "fairness", "udfs") for path in (ROOT / top).rglob("*.py")]
 
 
 def imports(path):
@@ -11,7 +23,12 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
-            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def files_with(pattern):
+    found = (path for path in SOURCE if re.search(pattern, path.read_text()))
+    return {str(path.relative_to(ROOT)) for path in found}
 
 
 @pytest.mark.parametrize(
@@ -19,24 +36,60 @@ def imports(path):
     [
         ("fairness", {"jobs", "benchmarks", "tests"}),
         ("udfs", {"jobs", "fairness", "pyspark", "highspy", "ot", "sklearn"}),
-        ("fairness/report", {"pyspark"}),
     ],
 )
-def test_imports_go_one_way(package, forbidden):
+def test_the_top_packages_import_one_way(package, forbidden):
     files = list((ROOT / package).rglob("*.py"))
     assert files
-    wrong = {
-        (p.name, name) for p in files for name in imports(p) if name.split(".")[0] in forbidden
+    assert not {(p.name, n) for p in files for n in imports(p) if n.split(".")[0] in forbidden}
+
+
+def test_every_part_has_a_layer():
+    parts = {path.relative_to(ROOT / "fairness").parts[0] for path in ROOT.glob("fairness/**/*.py")}
+    assert {part.removesuffix(".py") for part in parts} == set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_those_before_it(layer):
+    files = [*ROOT.glob(f"fairness/{layer}.py"), *ROOT.glob(f"fairness/{layer}/**/*.py")]
+    used = {
+        name.split(".")[1] for p in files for name in imports(p) if name.startswith("fairness.")
     }
-    assert not wrong
+    assert used <= set(LAYERS[: LAYERS.index(layer) + 1])
 
 
-def test_rows_reach_the_driver_through_one_door():
-    def fetches(path):
-        calls = (
-            node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)
-        )
-        names = {call.func.attr for call in calls if isinstance(call.func, ast.Attribute)}
-        return names & {"toPandas", "toArrow", "toLocalIterator"}
+def test_no_stage_gets_the_whole_config():
+    users = {path.rpartition("/")[0] for path in files_with(r"\bConfig\b")}
+    assert users <= {"fairness/config", "fairness/pipeline", "jobs"}
 
-    assert [p.name for p in (ROOT / "fairness").rglob("*.py") if fetches(p)] == ["driver.py"]
+
+@pytest.mark.parametrize(
+    ("door", "pattern"),
+    [
+        ("fairness/engine/jvm.py", r"\b_jvm|_jsparkSession|[sS]parkContext|py4j|Py4J|F\.reflect"),
+        (
+            "fairness/engine/driver.py",
+            r"\.(toPandas|toArrow|toLocalIterator|collect|isEmpty)\(|\.take\(\d",
+        ),
+        ("fairness/storage.py", r"fsspec|pyarrow\.fs|import fs\b|import glob"),
+    ],
+)
+def test_one_module_is_the_only_door(door, pattern):
+    assert files_with(pattern) == {door}
+
+
+def test_stored_runs_and_the_recommender_protocol_need_no_pyspark():
+    program = """
+import sys
+sys.modules["pyspark"] = sys.modules["py4j"] = None
+from fairness import CannotTrain, Fit, Requests, Training
+assert "pydantic" not in sys.modules
+import fairness
+run = fairness.open_run(sys.argv[1]).judge({"parity_kl": 5})
+assert run.summary() and "matplotlib" not in sys.modules
+assert len(fairness.open_history(sys.argv[1])) and len(run.private_table("policies"))
+assert run.figure("heat_maps").axes and "matplotlib.pyplot" not in sys.modules
+import fairness.report.page
+"""
+    stored = ROOT / "tests" / "release" / "format_1"
+    assert subprocess.run([sys.executable, "-c", program, stored]).returncode == 0

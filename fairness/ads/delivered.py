@@ -1,18 +1,20 @@
 """The audit of ads that were really delivered: between groups, and between similar users."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.config.model import Config
-from fairness.evidence.inference import Family
+from fairness.ads import metrics
 from fairness.evidence.rates import RateTest
 from fairness.groups.members import Groups, too_small
-from fairness.seeds import derive_seed
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
 from fairness.solvers.lipschitz import audit_pairs
-from fairness.tables import Row
 
 
 def exposure_by_user(deliveries: DataFrame) -> DataFrame:
@@ -35,39 +37,37 @@ def exposure_by_user(deliveries: DataFrame) -> DataFrame:
     )
 
 
-def group_rows(exposure: pd.DataFrame, groups: Groups, config: Config, family: Family) -> list[Row]:
+def between_groups(
+    campaign: str, exposure: pd.DataFrame, groups: Groups, sampling: Sampling
+) -> Iterator[Measurement]:
     """For one campaign's `exposure`, indexed by user: counted by impressions, then by people."""
     ways = {
-        "delivered": (exposure["targeted"], exposure["impressions"].to_numpy(float)),
-        "reached": (exposure["reached"], np.ones(len(exposure))),
+        (metrics.DELIVERED_RATE, metrics.DELIVERED_GAP, metrics.DELIVERED_RATIO): (
+            "targeted",
+            exposure["impressions"],
+        ),
+        (metrics.REACHED_RATE, metrics.REACHED_GAP, metrics.REACHED_RATIO): (
+            "reached",
+            np.ones(len(exposure)),
+        ),
     }
-    rows = []
     for attribute in groups.attributes:
         members = groups.members(attribute, exposure.index)
-        for prefix, (hits, trials) in ways.items():
-            test = RateTest(
-                members,
-                hits.to_numpy()[:, None],
-                trials,
-                config.privacy.min_group_users,
-                config.evidence.replicates,
-                derive_seed(config.seed, "rates", attribute),
-            )
-            rows += test.rates(f"{prefix}_rate", [{}])
-            rows += test.gaps(f"{prefix}_gap", [{}], family)
-            rows += test.ratios(f"{prefix}_impact_ratio", [{}], family)
-    return rows
+        for (rate, gap, ratio), (hits, trials) in ways.items():
+            counts = exposure[[hits]].to_numpy(), np.asarray(trials, float)
+            test = RateTest(members, *counts, [Key(campaign=campaign)], sampling)
+            yield from (*test.rates(rate), *test.gaps(gap), *test.ratios(ratio))
 
 
-def pair_rows(
-    exposure: pd.DataFrame, users: pd.Index, profiles: sparse.csr_array, ks: list[float]
-) -> list[Row]:
+def between_pairs(
+    key: Key, exposure: pd.DataFrame, users: pd.Index, profiles: sparse.csr_array, ks: list[float]
+) -> list[Measurement]:
     """Over the campaign's users who have a profile, which `users` lists."""
     known = exposure[exposure.index.isin(users)]
-    keys: list[Row] = [{"metric": "violating_pairs", "k": k, "users": len(known)} for k in ks]
-    keys.append({"metric": "smallest_k", "users": len(known)})
+    blanks = [Measurement(metrics.VIOLATING_PAIRS, replace(key, k=k), users=len(known)) for k in ks]
+    blanks.append(Measurement(metrics.SMALLEST_K, key, users=len(known)))
     if small := too_small(len(known), 2, " have both an impression and a check-in"):
-        return [key | small for key in keys]
+        return [blank.withheld(small) for blank in blanks]
     audit = audit_pairs(
         profiles[users.get_indexer(known.index)],
         known["targeted"].to_numpy(),
@@ -75,11 +75,11 @@ def pair_rows(
         ks,
         exact=known["is_probability"].to_numpy(),
     )
-    values = [*audit.violating_share, audit.smallest_k]
     if audit.informative_users < 2 and not audit.smallest_k:
-        return [key | {"reason": "too few impressions a user to show a violation"} for key in keys]
+        reason = "too few impressions a user to show a violation"
+        return [replace(blank, reason=reason) for blank in blanks]
     # From estimated rates, a value is only as much as the log proves.
-    method = "exact" if known["is_probability"].all() else "approximate"
     return [
-        key | {"value": value, "method": method} for key, value in zip(keys, values, strict=True)
+        replace(blank, value=value, is_approximate=not known["is_probability"].all())
+        for blank, value in zip(blanks, [*audit.violating_share, audit.smallest_k], strict=True)
     ]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from scipy import sparse
 
 from fairness.ads.settings import Ads
+from fairness.measuring.measurement import Key
 from fairness.mobility.profiles import VisitCounts
 from fairness.solvers.distance import mix_scales, visit_shares
-from fairness.tables import Row
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Scale:
     multiscale: bool
 
     @property
-    def key(self) -> Row:
-        return {"digits": self.digits, "distance": "multiscale" if self.multiscale else None}
+    def key(self) -> Key:
+        return Key(digits=self.digits, distance="multiscale" if self.multiscale else None)
 
     @property
     def levels(self) -> list[float]:

@@ -1,23 +1,23 @@
 """The price of fairness for one topic: a policy for each granularity, k and parity limit."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fairness.ads import metrics
 from fairness.ads.scales import Scale, scales_of
 from fairness.ads.settings import Ads
-from fairness.config.model import Config
-from fairness.evidence.inference import Family
 from fairness.evidence.rates import RateTest
 from fairness.groups.members import Groups, Members, too_small_to_compare
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
 from fairness.mobility.profiles import VisitCounts
-from fairness.seeds import derive_seed
 from fairness.solvers.lp import ParityLimit, Policy, solve_policies
 from fairness.solvers.pairs import Search
-from fairness.tables import POLICIES, Row
+from fairness.tables import POLICIES
 
 
 @dataclass(frozen=True)
@@ -30,68 +30,57 @@ class Topic:
     labels: np.ndarray
 
 
-@dataclass(frozen=True)
-class Sweep:
-    rows: list[Row]
-    policies: pa.Table
-
-
 def sweep_topic(
     topic: Topic,
     visits: VisitCounts,
     groups: Groups,
     ads: Ads,
-    config: Config,
-    family: Family,
-    search: Search | None,
-) -> Sweep:
+    sampling: Sampling,
+    search: Search | None = None,
+) -> tuple[list[Measurement], pa.Table]:
+    """The measurements, and each user's chance of the ad under each policy."""
     users = visits.users[topic.users]
     members = [groups.members(attribute, users) for attribute in groups.attributes]
-    contrasts = _contrasts(members, ads, config.privacy.min_group_users)
-    about = {"topic": topic.name, "users": len(users)}
-    rows = [about | _exact("generic_revenue", ads.generic_revenue * len(users))]
-    keys, solved = [], []
+    limited = _limited_attributes(groups, ads)
+    contrasts = _contrasts([m for m in members if m.attribute in limited], sampling.min_users)
+    generic = ads.generic_revenue * len(users)
+    found = [Measurement(metrics.GENERIC_REVENUE, Key(topic=topic.name), generic, len(users))]
+    solved: dict[Key, np.ndarray] = {}
     for scale in scales_of(ads):
         scores = topic.scores[scale.digits]
         policies = _solve(scale, topic, visits, contrasts, ads, search)
         without_parity = {policy.k: policy for policy in policies if policy.epsilon is None}
         for policy in policies:
-            key = {"topic": topic.name, **scale.key, "k": policy.k, "epsilon": policy.epsilon}
+            key = replace(scale.key, topic=topic.name, k=policy.k, epsilon=policy.epsilon)
             results = _revenue(policy, without_parity[policy.k], scores, topic.labels, ads)
-            rows += [about | key | result for result in results]
+            found += [replace(result, key=key, users=len(users)) for result in results]
             if policy.targeting is not None:
-                keys.append(key)
-                solved.append(policy.targeting)
+                solved[key] = policy.targeting
 
     for of_attribute in members if solved else ():
-        test = RateTest(
-            of_attribute,
-            np.column_stack(solved),
-            np.ones(len(users)),
-            config.privacy.min_group_users,
-            config.evidence.replicates,
-            derive_seed(config.seed, "rates", of_attribute.attribute),
+        targeting = np.column_stack(list(solved.values()))
+        test = RateTest(of_attribute, targeting, np.ones(len(users)), list(solved), sampling)
+        found += test.rates(metrics.TARGETING_RATE) + test.standard_errors(
+            metrics.TARGETING_RATE_SE
         )
-        rows += test.rates("targeting_rate", keys)
-        rows += test.standard_errors("targeting_rate_se", keys)
-        rows += test.gaps("parity_gap", keys, family)
-    return Sweep(rows, _policy_table(users, keys, solved))
+        found += test.gaps(metrics.PARITY_GAP)
+    return found, _policy_table(users, solved)
 
 
-def _contrasts(members: list[Members], ads: Ads, min_users: int) -> np.ndarray:
+def _limited_attributes(groups: Groups, ads: Ads) -> list[str]:
+    names = (ads.parity.attributes or groups.attributes) if ads.parity else []
+    return [groups.known(name, "ads.parity.attributes") for name in names]
+
+
+def _contrasts(members: list[Members], min_users: int) -> np.ndarray:
     """A row for each group that can be judged: its mean less that of the other labelled users."""
     rows = []
     for of_attribute in members:
-        if ads.parity and of_attribute.attribute in (
-            ads.parity.attributes or [of_attribute.attribute]
-        ):
-            labelled = of_attribute.weights.sum(axis=1)
-            for group, small in enumerate(too_small_to_compare(of_attribute, min_users)):
-                if not small:
-                    inside = of_attribute.column(group)
-                    rows.append(
-                        inside / inside.sum() - (labelled - inside) / (labelled - inside).sum()
-                    )
+        labelled = of_attribute.weights.sum(axis=1)
+        for group, small in enumerate(too_small_to_compare(of_attribute, min_users)):
+            if not small:
+                inside = of_attribute.column(group)
+                rows.append(inside / inside.sum() - (labelled - inside) / (labelled - inside).sum())
     return np.array(rows)
 
 
@@ -123,52 +112,49 @@ def _solve(
     return policies
 
 
-def _exact(metric: str, value: float | None) -> Row:
-    return {"metric": metric, "value": value, "method": "exact"}
-
-
-def _empty(metric: str, reason: str | None) -> Row:
-    return {"metric": metric, "reason": reason}
-
-
 def _revenue(
     policy: Policy, without_parity: Policy, scores: np.ndarray, labels: np.ndarray, ads: Ads
-) -> Iterator[Row]:
+) -> Iterator[Measurement]:
     if policy.targeting is None or policy.expected_revenue is None:
-        yield _empty("expected_revenue", policy.failure)
+        yield Measurement(metrics.EXPECTED_REVENUE, reason=policy.failure)
         return
     generic, targeted = ads.generic_revenue, ads.targeted_revenue
-    yield _exact("expected_revenue", policy.expected_revenue)
-    yield _exact("lp_max_violation", policy.max_violation)
-    yield _exact("lp_duality_gap", policy.duality_gap)
+    yield Measurement(metrics.EXPECTED_REVENUE, value=policy.expected_revenue)
+    yield Measurement(metrics.LP_VIOLATION, value=policy.max_violation)
+    yield Measurement(metrics.DUALITY_GAP, value=policy.duality_gap)
 
     if unlabelled := np.isnan(labels).sum():
-        yield _empty("realised_revenue", f"{unlabelled:,} of the users have no label")
+        yield Measurement(
+            metrics.REALISED_REVENUE, reason=f"{unlabelled:,} of the users have no label"
+        )
     else:
         gains = (targeted * labels - generic) * policy.targeting
-        yield _exact("realised_revenue", generic * len(labels) + gains.sum())
+        yield Measurement(metrics.REALISED_REVENUE, value=generic * len(labels) + gains.sum())
 
     if full_gain := np.maximum(targeted * scores - generic, 0).sum():
         gain = policy.expected_revenue - generic * len(scores)
-        yield _exact("price_of_fairness", round(max(1 - gain / full_gain, 0), 10))
+        yield Measurement(metrics.PRICE_OF_FAIRNESS, value=round(max(1 - gain / full_gain, 0), 10))
     else:
-        yield _empty("price_of_fairness", "targeting gains nothing, even without constraints")
+        yield Measurement(
+            metrics.PRICE_OF_FAIRNESS, reason="targeting gains nothing, even without constraints"
+        )
 
     if policy.epsilon is not None and without_parity.expected_revenue is None:
-        yield _empty("parity_cost", without_parity.failure)
+        yield Measurement(metrics.PARITY_COST, reason=without_parity.failure)
     elif policy.epsilon is not None and without_parity.expected_revenue is not None:
-        yield _exact(
-            "parity_cost", max(without_parity.expected_revenue - policy.expected_revenue, 0)
+        yield Measurement(
+            metrics.PARITY_COST,
+            value=max(without_parity.expected_revenue - policy.expected_revenue, 0),
         )
 
 
-def _policy_table(users: pd.Index, keys: list[Row], solved: list[np.ndarray]) -> pa.Table:
-    ids = pa.array(users, pa.string())
+def _policy_table(users: pd.Index, solved: Mapping[Key, np.ndarray]) -> pa.Table:
+    ids, settings = pa.array(users, pa.string()), [name for name in POLICIES.key if name != "user"]
     parts = [
         pa.table(
-            {name: pa.repeat(pa.scalar(key[name], POLICIES.key[name]), len(ids)) for name in key}
+            {n: pa.repeat(pa.scalar(getattr(key, n), POLICIES.key[n]), len(ids)) for n in settings}
             | {"user": ids, "targeting": targeting}
-        ).select(POLICIES.schema.names)
-        for key, targeting in zip(keys, solved, strict=True)
+        )
+        for key, targeting in solved.items()
     ]
     return pa.concat_tables([POLICIES.schema.empty_table(), *parts])

@@ -1,18 +1,21 @@
 """Mistakes that lie between sections: each is valid alone, but needs what another lacks."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from fairness.config.model import Config
 from fairness.evidence.settings import Limits, each_limit
-from fairness.metrics import COMPARISONS, DESCRIPTIONS, OUTSIDE_SUPPORT, RATIOS
+from fairness.measuring.metric import Metric
+from fairness.metrics import metrics_by_name
+from fairness.population import POPULATION_AUDIT
+from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 from fairness.recommenders.settings import Recommenders
 
 HISTORY_INPUTS = ("checkins", "photos", "traces")
 
 
 def incoherences(config: Config) -> Iterator[str]:
-    if config.recommenders is None and config.ads is None:
+    if config.audits == [POPULATION_AUDIT]:
         yield "nothing to audit; add [inputs.recommendations], [recommenders.study] or [ads]"
     for setting, options in _needs(config):
         if not set(options) & config.inputs.named().keys():
@@ -22,7 +25,7 @@ def incoherences(config: Config) -> Iterator[str]:
     if config.recommenders and not (recommenders.study or config.inputs.recommendations):
         yield "recommenders: needs [inputs.recommendations] or [recommenders.study]"
     for name in (criterion.name for criterion in recommenders.criteria):
-        if name in COMPARISONS | DESCRIPTIONS or name.endswith(OUTSIDE_SUPPORT):
+        if name in metrics_by_name() or name.endswith(OUTSIDE_SUPPORT):
             yield f"recommenders.criteria: {name} is a built-in metric; choose another name"
 
     if config.ads and (models := config.ads.interests):
@@ -33,20 +36,18 @@ def incoherences(config: Config) -> Iterator[str]:
         yield "ads.parity: needs [ads.interests] or [inputs.interests]"
     if config.labels.reference and not (config.labels.names or config.labels.photos):
         yield "labels.reference: needs [labels.names] or [labels.photos]"
-    yield from limit_mistakes(
-        config.limits, [criterion.name for criterion in recommenders.criteria]
-    )
+    yield from limit_mistakes(config.limits, config.metrics)
 
 
-def limit_mistakes(limits: Limits, criteria: list[str]) -> Iterator[str]:
-    known = [*COMPARISONS, *criteria]
+def limit_mistakes(limits: Limits, metrics: Mapping[str, Metric]) -> Iterator[str]:
+    known = {name: metric.comparison for name, metric in metrics.items() if metric.comparison}
     for scope, metric, limit in each_limit(limits):
         path = ".".join(filter(None, ("limits", scope, metric)))
         if metric not in known:
             close = difflib.get_close_matches(metric, known, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
             yield f"{path}: no such comparison; {hint}"
-        elif metric in RATIOS and limit > 1:
+        elif known[metric].allowed(limit) < 0:
             yield f"{path}: a ratio's limit is a floor between 0 and 1, such as 0.8"
 
 

@@ -14,10 +14,13 @@ from fairness.config.coherence import incoherences, limit_mistakes
 from fairness.config.model import Config
 from fairness.errors import ConfigError
 from fairness.evidence.settings import Limits
+from fairness.measuring.metric import Metric
+from fairness.places import SCHEMES
 from fairness.redact import redact
 
+_KINDS = [scheme.model_fields["kind"].default for scheme in SCHEMES]
 # Pydantic names the member of a union in an error's path; the user never typed these.
-_UNION_TAGS = {"by name", "as table", "square", "decimal", "venue", "str", "int"}
+_UNION_TAGS = {"by name", "as table", "str", "int", *_KINDS}
 _BELONGS_AT_TOP = "it belongs at the top of the file, above the first [section]"
 
 
@@ -45,10 +48,10 @@ def load_config(
     return config
 
 
-def checked_limits(limits: Limits, fail_on: list[str], criteria: list[str]) -> Config:
-    """A config of just the settings that judge, for a run that measured `criteria`."""
+def checked_limits(limits: Limits, fail_on: list[str], metrics: Mapping[str, Metric]) -> Config:
+    """A config of just the settings that judge, for a run that measured `metrics`."""
     config = _validated({"limits": limits, "fail_on": fail_on}, "the config", Path.cwd())
-    if mistakes := list(limit_mistakes(config.limits, criteria)):
+    if mistakes := list(limit_mistakes(config.limits, metrics)):
         raise _error("the config", mistakes)
     return config
 
@@ -89,7 +92,7 @@ def _explain(details: ErrorDetails) -> str:
     if details["type"] == "missing":
         return f"{path}: is required"
     if details["type"] == "union_tag_not_found":
-        return f"{path}: needs a kind: 'square', 'decimal' or 'venue'"
+        return f"{path}: needs a kind: {', '.join(map(repr, _KINDS))}"
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "should")
     message = message.replace("a valid dictionary or instance of", "a table of the kind")
     is_simple = details["type"] != "value_error" and not isinstance(details["input"], dict | list)

@@ -1,6 +1,7 @@
 """The whole config, and the sections that apply to every audit."""
 
 import datetime as dt
+from collections.abc import Mapping
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,9 @@ from fairness.ads.settings import Ads
 from fairness.evidence.settings import EvidenceSettings, Limits
 from fairness.groups.settings import Labels
 from fairness.inputs.settings import Inputs
+from fairness.measuring.audit import Audit
+from fairness.measuring.metric import Metric
+from fairness.metrics import audits, metrics_by_name
 from fairness.mobility.settings import Trips
 from fairness.places.box import BoundingBox
 from fairness.recommenders.settings import Recommenders
@@ -49,6 +53,25 @@ class Config(Section):
     capacity: Capacity = Capacity()
     nights: Nights = Nights()
     webhook: Webhook | None = None
+
+    @property
+    def own_criteria(self) -> list[str]:
+        return [each.name for each in self.recommenders.criteria] if self.recommenders else []
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return metrics_by_name(*self.own_criteria)
+
+    @property
+    def audits(self) -> list[Audit]:
+        """Those that are turned on."""
+        given = self.inputs.named().keys()
+        return [
+            audit
+            for audit in audits(self.own_criteria)
+            if audit.section is None or getattr(self, audit.section)
+            if any(given >= set(metric.inputs) for metric in audit.metrics)
+        ]
 
     @property
     def today(self) -> dt.date:

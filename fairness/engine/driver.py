@@ -40,3 +40,7 @@ def collect(
     frame: DataFrame, what: str, capacity: Capacity, setting: str = "max_driver_rows"
 ) -> pd.DataFrame:
     return collect_arrow(frame, what, capacity, setting).to_pandas()
+
+
+def has_rows(frame: DataFrame) -> bool:
+    return not frame.isEmpty()

@@ -1,20 +1,22 @@
 """Judging, apart from measuring: limits turn stored evidence into verdicts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.settings import Limits, each_limit
-from fairness.groups.members import TOO_SMALL
-from fairness.metrics import RATIOS
+from fairness.measuring.measurement import TOO_SMALL
+from fairness.measuring.metric import Metric, Owner
 from fairness.tables import MEASUREMENTS, Row
 
 _UNMEASURED = "a limit is set, but nothing in this run measures it"
 
 
-def judge(measurements: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+def judge(
+    measurements: pd.DataFrame, limits: Limits, metrics: Mapping[str, Metric]
+) -> pd.DataFrame:
     """The measurements with the `limit` and `verdict` that `limits` give, whatever they had."""
     table = measurements[measurements["reason"] != _UNMEASURED].copy()
     table["limit"] = np.nan
@@ -25,26 +27,33 @@ def judge(measurements: pd.DataFrame, limits: Limits) -> pd.DataFrame:
             applies &= (table["recommender"] == scope) | (table["campaign"] == scope)
         table.loc[applies, "limit"] = limit
         if not applies.any():
-            owner = "campaign" if metric.startswith(("delivered_", "reached_")) else "recommender"
+            owner = "campaign" if metrics[metric].owner is Owner.CAMPAIGN else "recommender"
             unmeasured.append(
                 {"metric": metric, owner: scope, "limit": limit}
                 | {"verdict": "inconclusive", "reason": _UNMEASURED}
             )
-    table["verdict"] = _verdicts(table)
+    table["verdict"] = _verdicts(table, harms(table, metrics))
     return MEASUREMENTS.conform([*table.to_dict("records"), *unmeasured])
 
 
-def _verdicts(table: pd.DataFrame) -> np.ndarray:
-    # A ratio's limit is a floor, so it is judged by how far it falls short of chance.
-    is_ratio = table["metric"].isin(RATIOS)
-    limit = table["limit"].mask(is_ratio, 1 - table["limit"])
-    least = table["ci_low"].mask(is_ratio, -table["ci_high"])
-    most = table["ci_high"].mask(is_ratio, -table["ci_low"])
+def harms(table: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.DataFrame:
+    """Each row's excess, its interval and what its limit allows, turned so that more is worse."""
+    turned = pd.DataFrame(np.nan, table.index, ["excess", "least", "most", "allowed"])
+    for name, rows in table.groupby("metric"):
+        if comparison := metrics[name].comparison:
+            ends = comparison.sign * rows[["ci_low", "ci_high"]].to_numpy()
+            excess = comparison.sign * (rows["value"] - rows["baseline"].fillna(comparison.parity))
+            allowed = comparison.allowed(rows["limit"])
+            turned.loc[rows.index] = np.column_stack([excess, np.sort(ends), allowed])
+    return turned
+
+
+def _verdicts(table: pd.DataFrame, harm: pd.DataFrame) -> np.ndarray:
     cases = {
         TOO_SMALL: table["verdict"] == TOO_SMALL,
-        "breach": (least > limit) & (table["p_adjusted"] < LEVEL),
-        "pass": most < limit,
-        "inconclusive": limit.notna(),
+        "breach": (harm["least"] > harm["allowed"]) & (table["p_adjusted"] < LEVEL),
+        "pass": harm["most"] < harm["allowed"],
+        "inconclusive": table["limit"].notna(),
     }
     return np.select(list(cases.values()), list(cases), default=np.array(None))
 

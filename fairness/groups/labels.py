@@ -1,16 +1,12 @@
-"""Groups inferred where none are declared (Riederer and Chaintreau §3.2), and how good they are."""
+"""Groups inferred where none are declared (Riederer and Chaintreau §3.2)."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
 
-import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.groups.members import CROSS, too_small
 from fairness.groups.settings import NameLabels, PhotoLabels
 from fairness.names import fold, fold_text
-from fairness.tables import Row
 
 _ACCENTED = {
     letter: base
@@ -102,59 +98,3 @@ def _mapped(rule: PhotoLabels) -> Column:
         for label, group in rule.mapping.items()
     ]
     return F.coalesce(*cases, F.lit(rule.mapping.get(_ANY_OTHER)), F.col("spelling"))
-
-
-def overview_rows(checkins: pd.DataFrame, memberships: pd.DataFrame) -> list[Row]:
-    """The paper's Table 1, from each user's number of `checkins`."""
-    users = len(checkins)
-    rows: list[Row] = [
-        {"metric": "users", "value": users},
-        {"metric": "checkins", "value": checkins["count"].sum()},
-    ]
-    for attribute, members in memberships.groupby("attribute"):
-        labelled = checkins["user"].isin(members["user"]).sum()
-        rows.append({"metric": "labelled_users", "attribute": attribute, "value": labelled})
-        if users:
-            rows.append(
-                {"metric": "label_coverage", "attribute": attribute, "value": labelled / users}
-            )
-    return [row | {"method": "exact", "users": users} for row in rows]
-
-
-def agreement_rows(
-    memberships: pd.DataFrame, reference: pd.DataFrame, inferred: Collection[str], min_users: int
-) -> list[Row]:
-    """Over users in both: the chance that the inferred group is the reference's."""
-
-    def of(table: pd.DataFrame, attribute: str) -> pd.DataFrame:
-        rows = table[table["attribute"].map(fold_text) == fold_text(attribute)]
-        return rows.assign(group=rows["group"].map(fold_text))
-
-    rows = []
-    for attribute in inferred:
-        pairs = of(memberships, attribute).merge(of(reference, attribute), on="user")
-        users = pairs["user"].nunique()
-        same = pairs[pairs["group_x"] == pairs["group_y"]]
-        agreeing = (same["weight_x"] * same["weight_y"]).sum()
-        result = too_small(users, min_users, " are in the reference set too")
-        rows.append(
-            {"metric": "label_agreement", "attribute": attribute, "users": users}
-            | (result or {"value": agreeing / users, "method": "exact"})
-        )
-    return rows
-
-
-def intersect(memberships: DataFrame, attributes: Sequence[str]) -> DataFrame:
-    """One attribute from several, for users who have them all. Soft weights multiply."""
-    joined = memberships.where(F.col("attribute") == attributes[0])
-    for attribute in attributes[1:]:
-        other = memberships.where(F.col("attribute") == attribute).select(
-            "user", F.col("group").alias("other_group"), F.col("weight").alias("other_weight")
-        )
-        joined = joined.join(other, "user", how="inner").select(
-            "user",
-            F.lit(CROSS.join(attributes)).alias("attribute"),
-            F.concat_ws(CROSS, "group", "other_group").alias("group"),
-            (F.col("weight") * F.col("other_weight")).alias("weight"),
-        )
-    return joined

@@ -40,3 +40,8 @@ def count_survivors(
     funnel["step"] = [Step(position).name.lower().replace("_", " ") for position in funnel.position]
     funnel["trips"] = funnel.trips.where(funnel.position >= Step.SPLIT_AT_GAPS)
     return FUNNEL.conform(funnel)
+
+
+def without_small_groups(funnel: pd.DataFrame, min_users: int) -> pd.DataFrame:
+    at_start = funnel.groupby(["attribute", "group"], dropna=False)["users"].transform("max")
+    return funnel[funnel["attribute"].isna() | (at_start >= min_users)]

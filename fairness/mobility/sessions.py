@@ -3,13 +3,11 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.recommenders.settings import Study
 
-
-def checkin_trips(checkins: DataFrame, settings: Study) -> DataFrame:
+def checkin_trips(checkins: DataFrame, gap_hours: float) -> DataFrame:
     """(user, time, location) to (user, trip, position, time, location).
 
-    A pause of `session_gap_hours` ends a trip. Repeats of one location in a row are one visit,
+    A pause of `gap_hours` ends a trip. Repeats of one location in a row are one visit,
     and a trip has at least two visits. Check-ins at the same moment are ordered by location.
     """
     in_order = Window.partitionBy("user").orderBy("time", "location")
@@ -19,7 +17,7 @@ def checkin_trips(checkins: DataFrame, settings: Study) -> DataFrame:
         "user",
         "time",
         "location",
-        (pause.isNull() | (pause >= 3600 * settings.session_gap_hours)).alias("opens"),
+        (pause.isNull() | (pause >= 3600 * gap_hours)).alias("opens"),
         (F.col("location") != F.lag("location").over(in_order)).alias("moves"),
     )
     visits = marked.where(F.col("opens") | F.col("moves")).withColumn(

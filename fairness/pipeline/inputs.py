@@ -11,9 +11,9 @@ from fairness.ingest.files import list_files
 from fairness.ingest.load import CheckedInputs, load_inputs
 from fairness.ingest.read import read_input
 from fairness.inputs.settings import Input
-from fairness.pipeline.workspace import progress
 from fairness.places.grid import Grid
-from fairness.store.drift import fingerprint
+from fairness.progress import progress
+from fairness.seeds import fingerprint
 from fairness.store.folder import Folder
 from fairness.store.state import InputState, Need, Refreshed
 from fairness.versions import placefair_version

@@ -5,13 +5,14 @@ import datetime as dt
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from fairness.config.definitions import definitions
 from fairness.config.model import Config
 from fairness.engine.driver import Keep
 from fairness.engine.sql_settings import audit_settings
@@ -20,21 +21,17 @@ from fairness.evidence.settings import each_limit
 from fairness.evidence.verdicts import judge
 from fairness.ingest.files import cause_of
 from fairness.ingest.load import CheckedInputs, load_inputs
+from fairness.measuring.audit import Audit, AuditResult
+from fairness.metrics import audits
 from fairness.pipeline.inputs import load_with_state, retained_from
-from fairness.pipeline.people import gather_people, group_source
-from fairness.pipeline.recommenders import RecommenderAudit
-from fairness.pipeline.workspace import (
-    Outcome,
-    keep_in_folder,
-    keep_in_memory,
-    progress,
-    require_shared_disk,
-)
+from fairness.pipeline.measure import measure
+from fairness.pipeline.workspace import keep_in_folder, keep_in_memory, require_shared_disk
+from fairness.progress import progress
 from fairness.redact import redact
 from fairness.run import Run
 from fairness.settings import is_uri
 from fairness.store.archive import Archive, new_run_id, tidying
-from fairness.store.drift import compare_nights, definitions
+from fairness.store.drift import compare_nights
 from fairness.store.folder import open_folder
 from fairness.store.manifest import Manifest, RowCounts
 from fairness.store.results import Results
@@ -42,25 +39,21 @@ from fairness.store.state import tidy_state
 from fairness.tables import DETAILS, MEASUREMENTS
 from fairness.versions import versions
 
-Audit = Literal["recommenders", "ads"]
-
 
 def run_night(
     spark: SparkSession,
     config: Config,
     frames: Mapping[str, DataFrame] | None = None,
-    only: Audit | None = None,
+    only: str | None = None,
 ) -> Run:
     """Runs the audits that `config` names, or `only` one, and stores the run under its output."""
     config, date = _dated(config)
-    if only and getattr(config, only) is None:
-        raise ConfigError(f"The config has no [{only}] section, so this job has nothing to audit.")
-    config, run_id = _narrowed(config, only), new_run_id(date)
+    (config, chosen), run_id = _narrowed(config, only), new_run_id(date)
     with audit_settings(spark), _writing(spark, config, run_id, only) as (archive, keep):
         folder = archive.folder
         loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
-        outcome = _measure(loaded, config, keep, only)
-        results = _results(spark, config, run_id, loaded, outcome)
+        measured = measure(loaded.tables, config, chosen, keep)
+        results = _results(spark, config, run_id, loaded, measured)
 
         progress.info("Writing the run")
         manifest = results.manifest
@@ -68,7 +61,8 @@ def run_night(
             archive, date, results.measurements, manifest.definition_of, config.nights.compare_with
         )
         results.details.update(compared)
-        for name, table in outcome.private.items():
+        rejects = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
+        for name, table in (rejects | measured.private).items():
             path = f"{archive.private_path(run_id)}/{name}"
             if isinstance(table, pa.Table):
                 folder.write_table(f"{path}/part-00000.parquet", table)
@@ -84,9 +78,9 @@ def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataF
     config, date = _dated(config)
     with audit_settings(spark):
         loaded = load_inputs(spark, config, keep_in_memory, frames=frames)
-        outcome = _measure(loaded, config, keep_in_memory, None)
-    on_driver = {name: t for name, t in outcome.private.items() if isinstance(t, pa.Table)}
-    return Run(_results(spark, config, new_run_id(date), loaded, outcome), None, on_driver)
+        measured = measure(loaded.tables, config, config.audits, keep_in_memory)
+    on_driver = {name: t for name, t in measured.private.items() if isinstance(t, pa.Table)}
+    return Run(_results(spark, config, new_run_id(date), loaded, measured), None, on_driver)
 
 
 def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
@@ -105,7 +99,7 @@ def _dated(config: Config) -> tuple[Config, dt.date]:
 
 @contextlib.contextmanager
 def _writing(
-    spark: SparkSession, config: Config, run_id: str, only: Audit | None = None
+    spark: SparkSession, config: Config, run_id: str, only: str | None = None
 ) -> Iterator[tuple[Archive, Keep]]:
     with contextlib.ExitStack() as stack:
         try:
@@ -123,40 +117,30 @@ def _writing(
         yield archive, keep
 
 
-def _measure(loaded: CheckedInputs, config: Config, keep: Keep, only: Audit | None) -> Outcome:
-    outcome = Outcome(warnings=loaded.warnings)
-    outcome.private = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
-    people = gather_people(loaded, config, keep, outcome)
-    if config.recommenders and only != "ads":
-        RecommenderAudit(loaded, people, config, keep, outcome).run()
-    if config.ads and only != "recommenders":
-        # HiGHS, POT and scikit-learn take seconds to import.
-        from fairness.pipeline.ads import AdsAudit
-
-        AdsAudit(loaded, people, config, outcome).run()
-    outcome.family.adjust()
-    for row in outcome.rows:
-        if row.get("attribute"):
-            row["group_source"] = group_source(row["attribute"], people.inferred)
-    return outcome
-
-
-def _narrowed(config: Config, only: Audit | None) -> Config:
-    """The other audit's inputs are not this run's to read, nor its limits this run's to miss."""
+def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
+    """Another audit's inputs are not this run's to read, nor its limits this run's to miss."""
     if only is None:
-        return config
-    criteria = [c.name for c in config.recommenders.all_criteria] if config.recommenders else []
+        return config, config.audits
+    if getattr(config, only) is None:
+        raise ConfigError(f"The config has no [{only}] section, so this job has nothing to audit.")
+    chosen = [audit for audit in config.audits if audit.section in (None, only)]
+    others = {
+        m.name
+        for audit in audits(config.own_criteria)
+        if audit.section not in (None, only)
+        for m in audit.metrics
+    }
     limits: dict[str, Any] = {}
     for scope, metric, limit in each_limit(config.limits):
-        if (metric in criteria) == (only == "recommenders"):
+        if metric not in others:
             (limits.setdefault(scope, {}) if scope else limits)[metric] = limit
     unread = ("recommendations",) if only == "ads" else ("interests", "deliveries")
     inputs = config.inputs.model_copy(update=dict.fromkeys(unread))
-    return config.model_copy(update={"limits": limits, "inputs": inputs})
+    return config.model_copy(update={"limits": limits, "inputs": inputs}), chosen
 
 
 def _results(
-    spark: SparkSession, config: Config, run_id: str, loaded: CheckedInputs, outcome: Outcome
+    spark: SparkSession, config: Config, run_id: str, loaded: CheckedInputs, measured: AuditResult
 ) -> Results:
     assert config.date is not None
     manifest = Manifest(
@@ -167,12 +151,13 @@ def _results(
         versions=versions(spark.version),
         definitions=definitions(config),
         rows=loaded.counts,
-        warnings=[redact(warning) for warning in outcome.warnings],
+        warnings=[redact(warning) for warning in loaded.warnings],
     )
     details = {
-        name: table.conform(outcome.details.get(name, ())) for name, table in DETAILS.items()
+        name: table.conform(measured.details.get(name, ())) for name, table in DETAILS.items()
     }
-    return Results(manifest, judge(MEASUREMENTS.conform(outcome.rows), config.limits), details)
+    rows = MEASUREMENTS.conform(each.as_row() for each in measured.measurements)
+    return Results(manifest, judge(rows, config.limits, config.metrics), details)
 
 
 def _without_secrets(config: Config) -> dict[str, Any]:

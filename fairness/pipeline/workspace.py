@@ -1,31 +1,11 @@
 """Where a run keeps what it uses twice, and what its stages hand back."""
 
 import itertools
-import logging
-from dataclasses import dataclass, field
 
-import pandas as pd
-import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from fairness.engine.driver import Keep
-from fairness.evidence.inference import Family
 from fairness.store.folder import Folder
-from fairness.tables import Row
-
-progress = logging.getLogger("placefair")
-
-
-@dataclass
-class Outcome:
-    """What the stages of a run have found so far."""
-
-    rows: list[Row] = field(default_factory=list)
-    family: Family = field(default_factory=Family)
-    details: dict[str, pd.DataFrame] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    private: dict[str, DataFrame | pa.Table] = field(default_factory=dict)
-    """Tables that name users, by the folder that they are stored in."""
 
 
 def keep_in_folder(folder: Folder, path: str) -> Keep:

@@ -1,5 +1,12 @@
 """The ways to turn a row's place into a location: `recommenders.locations` in the config."""
 
+import operator
+from collections.abc import Mapping
+from functools import reduce
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter
+
 from fairness.places import decimal, square, venue
 from fairness.places.scheme import PlaceScheme
 
@@ -8,3 +15,12 @@ SCHEMES: tuple[type[PlaceScheme], ...] = (
     decimal.DecimalCells,
     venue.VenueIds,
 )
+
+
+_EACH: Any = reduce(operator.or_, SCHEMES)
+AnyScheme = Annotated[_EACH, Field(discriminator="kind")]
+
+
+def scheme_of(settings: Mapping[str, object]) -> PlaceScheme:
+    """From the config in a stored run's manifest."""
+    return TypeAdapter(AnyScheme).validate_python(settings)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,17 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.config.model import Config
 from fairness.engine.driver import collect_large
 from fairness.errors import CapacityError
 from fairness.evidence.divergence import DivergenceTest, Slicing
-from fairness.evidence.inference import NO_REPLICATES, Family, Replicates
-from fairness.groups.members import Groups, Members
+from fairness.evidence.inference import NO_REPLICATES, Replicates, weigh
+from fairness.groups.members import Members
+from fairness.measuring.audit import AuditData
+from fairness.measuring.measurement import Measurement
 from fairness.recommenders.cube import Cube
-from fairness.recommenders.measure import slice_column
 from fairness.recommenders.settings import PLACE_AXES, Criterion
 from fairness.seeds import derive_seed
-from fairness.tables import Row
+from fairness.settings import Capacity
 
 _TOP = ""  # No name is empty, and pandas drops null keys.
 _NO_STEPS = 0
@@ -35,35 +35,36 @@ class _Counts:
 
 
 def weigh_divergences(
-    rows: list[Row],
+    measurements: list[Measurement],
     criteria: Sequence[Criterion],
     cube: Cube,
     contributed: DataFrame,
-    groups: Groups,
     alpha: float,
-    config: Config,
-    family: Family,
-) -> None:
-    """Adds the evidence to those `rows` that are a criterion's value."""
+    data: AuditData,
+) -> list[Measurement]:
+    """The same measurements, with evidence for each that is a criterion's value."""
     by_name = {criterion.name: criterion for criterion in criteria}
-    blocks: dict[tuple[str, str, int, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        if row["metric"] not in by_name or row["reason"]:
-            continue
-        if not config.evidence.replicates:
-            row["reason"] = NO_REPLICATES
+    blocks: dict[tuple[str, str, int, str], list[Measurement]] = defaultdict(list)
+    result = []
+    for measured in measurements:
+        key = measured.key
+        if measured.metric.name not in by_name or measured.reason:
+            result.append(measured)
+        elif not data.sampling.replicates:
+            result.append(replace(measured, reason=NO_REPLICATES))
         else:
-            log = row["recommender"], int(row["steps"] or _NO_STEPS)
-            blocks[row["metric"], *log, row["attribute"] or _TOP].append(row)
+            log = str(key.recommender), int(key.steps or _NO_STEPS)
+            blocks[measured.metric.name, *log, key.attribute or _TOP].append(measured)
     if not blocks:
-        return
+        return result
 
-    counts = _collect(cube, contributed, [by_name[block[0]] for block in blocks], config)
+    counts = _collect(cube, contributed, [by_name[block[0]] for block in blocks], data.capacity)
     for block in sorted(blocks):
-        criterion = by_name[block[0]]
-        names, replicates = _replicate(criterion, block, counts, groups, alpha, config)
-        for row in blocks[block]:
-            family.add(row, replicates, names.get_loc(row[slice_column(criterion)] or _TOP))
+        names, replicates = _replicate(by_name[block[0]], block, counts, alpha, data)
+        for measured in blocks[block]:
+            index = names.get_loc(measured.key.group or measured.key.place or _TOP)
+            result.append(weigh(measured, replicates, index))
+    return result
 
 
 def _resamples_history(criterion: Criterion) -> bool:
@@ -71,11 +72,11 @@ def _resamples_history(criterion: Criterion) -> bool:
 
 
 def _collect(
-    cube: Cube, contributed: DataFrame, criteria: list[Criterion], config: Config
+    cube: Cube, contributed: DataFrame, criteria: list[Criterion], capacity: Capacity
 ) -> _Counts:
     def in_parts(frame: DataFrame, keys: list[str]) -> dict[tuple[object, ...], pd.DataFrame]:
         filled = frame.fillna(_TOP).fillna(_NO_STEPS, ["steps"])
-        table = collect_large(filled, "counts to resample", config.capacity)
+        table = collect_large(filled, "counts to resample", capacity)
         rows = table.to_pandas(strings_to_categorical=True)
         return dict(iter(rows.groupby(keys, observed=True)))
 
@@ -96,9 +97,8 @@ def _replicate(
     criterion: Criterion,
     block: tuple[str, str, int, str],
     counts: _Counts,
-    groups: Groups,
     alpha: float,
-    config: Config,
+    data: AuditData,
 ) -> tuple[pd.Index, Replicates]:
     """The names of the block's slices, and their replicates."""
     _, recommender, steps, attribute = block
@@ -113,19 +113,19 @@ def _replicate(
     users = _used(parts, "user")
     places = _used(parts if target is None else [*parts, target], "place")
     everyone = Members(_TOP, [_TOP], sparse.csr_array(np.ones((len(users), 1))))
-    members = groups.members(attribute, users) if attribute else everyone
+    members = data.groups.members(attribute, users) if attribute else everyone
     names = pd.Index(members.names)
-    if len(users) > config.capacity.max_users:
-        raise CapacityError(f"users of {recommender}", "max_users", config.capacity.max_users)
-    if len(names) * len(places) > (limit := config.capacity.max_driver_rows):
+    if len(users) > data.capacity.max_users:
+        raise CapacityError(f"users of {recommender}", "max_users", data.capacity.max_users)
+    if len(names) * len(places) > (limit := data.capacity.max_driver_rows):
         raise CapacityError(f"groups of {attribute} times places", "max_driver_rows", limit)
 
     log, *history = (_matrix(part, "user", users, places, "weight") for part in parts)
     slicing: Slicing = "place" if criterion.given in PLACE_AXES else "none"
     if criterion.given == "group":
         slicing = "group"
-    seed = derive_seed(config.seed, "divergence", attribute)
-    test = DivergenceTest(log, members.weights, slicing, alpha, config.evidence.replicates, seed)
+    seed = derive_seed(data.sampling.seed, "divergence", attribute)
+    test = DivergenceTest(log, members.weights, slicing, alpha, data.sampling.replicates, seed)
     if history:
         replicates = test.against_history(history[0])
     elif target is None:

@@ -7,7 +7,7 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.recommenders.cube import LOG, Cube, null_text
+from fairness.recommenders.cube import LOG, Cube, null_text, stacked
 from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion
 
 SLICE = ["metric", *LOG, "attribute", "slice"]
@@ -27,10 +27,10 @@ def contributions(
     where a slice has no target. `tables` holds the fixed targets of `targets.fixed_targets`.
     """
     parts = [part for criterion in criteria for part in _sides(cube, criterion, tables)]
-    stacked = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
     sums = ("probe", "target", "probe_people", "target_people", "users", "target_users")
     entries = (
-        stacked.repartition(*SLICE)
+        stacked(parts)
+        .repartition(*SLICE)
         .groupBy(*SLICE, "who", "place", "is_outcome")
         .agg(*(F.sum(name).alias(name) for name in sums))
     )

@@ -4,7 +4,9 @@ Every table here is long. A null stands for the top of a hierarchy: a null `plac
 and a null `attribute` and `who` are all users. History is one more log, with a null recommender.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -18,6 +20,10 @@ LOG = ["recommender", "steps"]
 
 def null_text() -> Column:
     return F.lit(None).cast("string")
+
+
+def stacked(frames: Iterable[DataFrame]) -> DataFrame:
+    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
 
 
 def exposure(rank: Column, weighting: str) -> Column:
@@ -35,6 +41,8 @@ class Cube:
     """recommender, steps, user, axis ("location" or "class"), place, weight"""
     by_group: DataFrame
     """recommender, steps, attribute, who, axis, place, weight, people"""
+    memberships: DataFrame | None
+    classes: DataFrame | None
 
     def roll_up(self, users: Axis | None, places: Axis | None) -> DataFrame:
         """recommender, steps, attribute, who, place, weight, people, at one level on each side.
@@ -67,7 +75,7 @@ def build_cube(
     """
     counts = logs if history is None else logs.unionByName(history, allowMissingColumns=True)
     by_user = keep(_roll_places_up(counts, classes))
-    return Cube(by_user, keep(_roll_users_up(by_user, memberships)))
+    return Cube(by_user, keep(_roll_users_up(by_user, memberships)), memberships, classes)
 
 
 def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:

@@ -6,13 +6,14 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.model import Config
 from fairness.engine.driver import collect
 from fairness.groups.members import CROSS
+from fairness.measuring.audit import AuditData
+from fairness.measuring.measurement import Measurement
+from fairness.places.scheme import PlaceScheme
 from fairness.recommenders.criteria import SLICE
-from fairness.recommenders.measure import slice_column
 from fairness.recommenders.settings import PLACE_AXES, Criterion
-from fairness.tables import SHARES, Row
+from fairness.tables import SHARES
 
 _MOST_ROWS = 2_000_000
 _FEWEST_PER_SLICE = 20
@@ -20,7 +21,11 @@ _PAPER_SHORT_REPLAY = 20
 
 
 def shareable_shares(
-    contributed: DataFrame, criteria: Sequence[Criterion], measured: list[Row], config: Config
+    contributed: DataFrame,
+    criteria: Sequence[Criterion],
+    measured: list[Measurement],
+    scheme: PlaceScheme,
+    data: AuditData,
 ) -> pd.DataFrame:
     """`tables.SHARES`, for the slices that have a value in `measured`.
 
@@ -28,26 +33,23 @@ def shareable_shares(
     its share is among the smallest of a run with millions. Of a replay, two lengths are kept.
     """
     named = {criterion.name: criterion for criterion in criteria if criterion.user_axis != "user"}
-    lengths = {row["steps"] for row in measured if row["steps"]}
+    lengths = {m.key.steps for m in measured if m.key.steps}
     kept_lengths = {_PAPER_SHORT_REPLAY, max(lengths, default=0)}
     slices = SHARES.conform(
-        {name: row.get(name) for name in SHARES.key}
-        for row in measured
-        if row["metric"] in named and row["value"] is not None
-        if not row["steps"] or row["steps"] in kept_lengths
+        m.as_row()
+        for m in measured
+        if m.metric.name in named and m.value is not None and m.key.steps in (None, *kept_lengths)
     )
     if slices.empty:
         return slices
     wanted = F.col("steps").isNull() | F.col("steps").isin(*kept_lengths)
     per_slice = max(_MOST_ROWS // len(slices), _FEWEST_PER_SLICE)
-    parts = collect(
-        _pooled(contributed.where(wanted & F.col("metric").isin(*named)), named, per_slice, config),
-        "shares of divergences",
-        config.capacity,
+    pooled = _pooled(
+        contributed.where(wanted & F.col("metric").isin(*named)), named, per_slice, scheme, data
     )
-    for column in ("group", "topic"):
-        names = [name for name, criterion in named.items() if slice_column(criterion) == column]
-        parts[column] = parts["slice"].where(parts["metric"].isin(names))
+    parts = collect(pooled, "shares of divergences", data.capacity)
+    by_group = parts["metric"].isin([name for name in named if named[name].given == "group"])
+    parts["group"], parts["topic"] = parts["slice"].where(by_group), parts["slice"].mask(by_group)
     parts["axis"] = parts["metric"].map({name: _axis(named[name]) for name in named})
     keys = [name for name in SHARES.key if name != "outcome"]
     return SHARES.conform(SHARES.conform(parts).merge(slices[keys], on=keys, how="inner"))
@@ -58,7 +60,11 @@ def _axis(criterion: Criterion) -> str:
 
 
 def _pooled(
-    contributed: DataFrame, named: dict[str, Criterion], per_slice: int, config: Config
+    contributed: DataFrame,
+    named: dict[str, Criterion],
+    per_slice: int,
+    scheme: PlaceScheme,
+    data: AuditData,
 ) -> DataFrame:
     over_groups = F.col("metric").isin([name for name in named if "group" in named[name].of])
     given_place = F.col("metric").isin([name for name in named if named[name].given in PLACE_AXES])
@@ -66,14 +72,12 @@ def _pooled(
         CROSS, F.when(over_groups, F.col("who")), F.when(~given_place, F.col("place"))
     )
 
-    privacy = config.privacy
-    fewest = F.when(over_groups, max(privacy.min_group_users, privacy.min_cell_users)).otherwise(
-        privacy.min_cell_users
-    )
+    in_cell = data.min_cell_users
+    fewest = F.when(over_groups, max(data.sampling.min_users, in_cell)).otherwise(in_cell)
     # `least` skips nulls: a side that lacks the outcome, or is a fixed table, has nobody to hide.
     has_crowd = F.least("probe_people", "target_people") >= fewest - 1e-6
     # But a uniform target lists every cell, even one known only from one person's history.
-    by_cell = config.recommenders is None or config.recommenders.locations.kind != "venue"
+    by_cell = scheme.needs_coordinates
     lists_all = [
         n for n, c in named.items() if by_cell and c.target == "uniform" and "location" in c.of
     ]

@@ -1,9 +1,7 @@
 """`[recommenders]`: locations, criteria, and the optional study and repair."""
 
-import operator
 import re
-from functools import reduce
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -16,9 +14,10 @@ from pydantic import (
 )
 
 from fairness.inputs.settings import Input
-from fairness.places import SCHEMES
+from fairness.measuring.metric import Metric
+from fairness.places import AnyScheme
 from fairness.places.decimal import DecimalCells
-from fairness.places.scheme import PlaceScheme
+from fairness.recommenders.metrics import criterion_metric
 from fairness.settings import Section, Share
 
 Axis = Literal["user", "group", "location", "class"]
@@ -30,12 +29,6 @@ Target = Annotated[
     | Annotated[Input, Tag("as table")],
     Discriminator(lambda target: "by name" if isinstance(target, str) else "as table"),
 ]
-
-
-if TYPE_CHECKING:
-    Locations = PlaceScheme
-else:
-    Locations = Annotated[reduce(operator.or_, SCHEMES), Field(discriminator="kind")]
 
 
 class Criterion(Section):
@@ -53,6 +46,10 @@ class Criterion(Section):
     ]
     given: Axis | None = None
     target: Target
+
+    @property
+    def metric(self) -> Metric:
+        return criterion_metric(self.name)
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -126,7 +123,7 @@ class Rerank(Section):
 
 
 class Recommenders(Section):
-    locations: Locations = DecimalCells()
+    locations: AnyScheme = DecimalCells()
     alpha: float = Field(default=0.001, gt=0, lt=1)
     position_weighting: Literal["none", "log", "reciprocal"] = "none"
     criteria: list[Criterion] = Field(default_factory=list)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+import pandas as pd
+import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.engine.driver import collect
+from fairness.engine.driver import collect, has_rows
 from fairness.errors import InputError
 from fairness.inputs.settings import Input
 from fairness.names import fold
@@ -18,23 +20,37 @@ from fairness.settings import Capacity
 def fixed_targets(
     cube: Cube,
     criteria: Sequence[Criterion],
-    supplied: Mapping[str, DataFrame],
-    catalogue: Mapping[Axis, DataFrame],
+    tables: Mapping[str, DataFrame],
+    locations: pd.Series,
     capacity: Capacity,
 ) -> dict[str, DataFrame]:
     """By criterion: who, place, weight, and `attribute` and `slice` where it varies by them.
 
-    `supplied` holds users' tables (outcome, weight, group). `catalogue` lists what exists even if
-    no log shows it: (place) for locations and classes, (attribute, who) for groups.
+    `tables` holds users' targets (outcome, weight, group), and `locations` all that are known.
     """
-    targets = {}
+    if all(criterion.target in ("history", "overall") for criterion in criteria):
+        return {}
+    targets, catalogue = {}, _catalogue(cube, locations)
     for criterion in criteria:
         if criterion.target == "uniform":
             targets[criterion.name] = _uniform(cube, criterion, catalogue)
         elif isinstance(criterion.target, Input):
-            table = supplied[criterion.name]
+            table = tables[f"target.{criterion.name}"]
             targets[criterion.name] = _from_table(criterion, table, catalogue, capacity)
     return {name: _with_both_sides(target) for name, target in targets.items()}
+
+
+def _catalogue(cube: Cube, locations: pd.Series) -> dict[Axis, DataFrame]:
+    """What exists even if no log shows it: (place), or (attribute, who) for groups."""
+    places = pa.table({"place": pa.array(locations, pa.string())})
+    known: dict[Axis, DataFrame] = {"location": cube.by_user.sparkSession.createDataFrame(places)}
+    if cube.classes is not None:
+        known["class"] = cube.classes.select(F.col("class").alias("place")).distinct()
+    if cube.memberships is not None:
+        known["group"] = cube.memberships.select(
+            "attribute", F.col("group").alias("who")
+        ).distinct()
+    return known
 
 
 def _with_both_sides(target: DataFrame) -> DataFrame:
@@ -60,7 +76,7 @@ def _from_table(
     assert isinstance(criterion.target, Input)
     source = redact(criterion.target.path or criterion.target.table or criterion.name)
     over_places = any(axis in PLACE_AXES for axis in criterion.of)
-    has_groups = table.where(F.col("group").isNotNull()).limit(1).count() > 0
+    has_groups = has_rows(table.dropna(subset="group"))
     takes_groups = over_places and criterion.user_axis == "group"
     if has_groups and not takes_groups:
         raise InputError(
@@ -84,7 +100,7 @@ def _from_table(
             table = _spelled_as_known(table, column, catalogue[axis], side, source, capacity)
         else:
             table = table.withColumn(side, F.col(column))
-        if axis == "location" and table.join(catalogue[axis], side, how="semi").isEmpty():
+        if axis == "location" and not has_rows(table.join(catalogue[axis], side, how="semi")):
             raise InputError(
                 f"{source}: no outcome is a location that the other inputs have. Write a venue's "
                 "id, or a cell as row:column, as in a run's table of places."

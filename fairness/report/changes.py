@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from fairness import metrics
 from fairness.report import words
-from fairness.report.rows import criteria, records, select
+from fairness.report.rows import compared
 from fairness.store.results import Results
+from fairness.tables import records
 
 # The part of a measurement's key that says what was compared. The rest says how.
 SUBJECT = ["metric", "recommender", "attribute", "group", "topic", "campaign"]
@@ -16,11 +16,10 @@ def drift(results: Results) -> pd.DataFrame:
 
     New breaches come first, then ended ones, then the largest moves; real logs before replays.
     """
-    rows = select(results.details["drift"], {"metric": [*metrics.COMPARISONS, *criteria(results)]})
+    rows = compared(results, results.details["drift"])
     rows = rows.assign(
         now=rows["verdict"] == "breach",
         before=rows["previous_verdict"] == "breach",
-        simulated=rows["steps"].notna() | (rows["metric"] == "parity_gap"),
         move=rows["change"].abs(),
     )
     rows = rows.sort_values(["now", "before", "steps", "move"], ascending=False)
@@ -40,7 +39,7 @@ def changes(results: Results) -> list[str]:
         lines = [f"Nothing to compare with: {reason}."]
     else:
         rows = drift(results)
-        lines = _since(words.day(comparison.date), rows)
+        lines = _since(results, words.day(comparison.date), rows)
         breached = results.measurements.query("verdict == 'breach'")[SUBJECT].drop_duplicates()
         if fresh := len(breached) - int(rows["now"].sum()):
             lines.append(
@@ -52,7 +51,7 @@ def changes(results: Results) -> list[str]:
     return lines
 
 
-def _since(date: str, rows: pd.DataFrame) -> list[str]:
+def _since(results: Results, date: str, rows: pd.DataFrame) -> list[str]:
     if rows.empty:
         return [f"Nothing was measured in the same way on {date}, so nothing is compared."]
     real = rows[~rows["simulated"]]
@@ -62,7 +61,7 @@ def _since(date: str, rows: pd.DataFrame) -> list[str]:
     if first["turned"] or first["change"]:
         kind = "New" if first["new"] else "No longer shown" if first["turned"] else "Largest move"
         lines.append(
-            f"{kind}: {words.metric_name(first['metric'])} for {words.subject(first)}, "
+            f"{kind}: {results.metrics[first['metric']].title} for {words.subject(first)}, "
             f"from {words.number(first['previous'])} to {words.number(first['value'])}."
         )
     return lines

@@ -4,8 +4,9 @@ import datetime as dt
 
 from fairness.report import words
 from fairness.report.listings import Listing, listing
-from fairness.report.rows import measured, records, select, split
+from fairness.report.rows import measured, select, split
 from fairness.store.results import Results
+from fairness.tables import records
 
 
 def _total(results: Results, metric: str, **selection: str) -> float | None:

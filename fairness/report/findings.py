@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairness import metrics
 from fairness.evidence.intervals import LEVEL
+from fairness.evidence.verdicts import harms
+from fairness.measuring.metric import Comparison, Metric, Owner
 from fairness.report import words
 from fairness.report.changes import SUBJECT, changes
-from fairness.report.rows import criteria, records, select
+from fairness.report.rows import compared
 from fairness.report.sources import in_brief
 from fairness.store.results import Results
-from fairness.tables import Row
+from fairness.tables import Row, records
 
 FIRST_SCREEN = 3
 
@@ -34,6 +35,7 @@ class Finding:
     """One comparison at its most telling setting. `row` is its row of the measurements."""
 
     row: Row
+    metric: Metric
     status: str
     simulated: bool
     settings: int
@@ -43,19 +45,24 @@ class Finding:
         return STATUSES[self.status]
 
     @property
+    def comparison(self) -> Comparison:
+        assert self.metric.comparison is not None
+        return self.metric.comparison
+
+    @property
     def is_ratio(self) -> bool:
-        return self.row["metric"] in metrics.RATIOS
+        return self.comparison.parity != 0
 
     @property
     def title(self) -> str:
         if self.status in ("breach", "signal"):
-            return words.claim(self.row)
-        return f"{words.metric_name(self.row['metric'])}: {words.subject(self.row)}"
+            return words.claim(self.row, self.comparison)
+        return f"{self.metric.title}: {words.subject(self.row)}"
 
     @property
     def excess(self) -> str:
         """What a limit applies to, with its interval. A ratio is set against 1, not 0."""
-        row, origin = self.row, int(self.is_ratio)
+        row, origin = self.row, self.comparison.parity
         if row["baseline"] is None:
             return words.EMPTY
         text = words.number(origin + row["value"] - row["baseline"])
@@ -81,7 +88,7 @@ class Finding:
     def context(self) -> str:
         row = self.row
         parts = (
-            words.metric_name(row["metric"]),
+            self.metric.title,
             row["users"] and words.counted(row["users"], "person", "people"),
             row["group_source"] == "inferred" and "inferred group",
             self.simulated and "simulation",
@@ -97,11 +104,11 @@ def comparisons(results: Results) -> pd.DataFrame:
     A sweep repeats a comparison at many settings. The one with the worst verdict stands for it,
     and among those the longest replay or else the strongest evidence.
     """
-    rows = select(results.measurements, {"metric": [*metrics.COMPARISONS, *criteria(results)]})
+    rows = compared(results, results.measurements)
+    harm = harms(rows, results.metrics)
     rows = rows.assign(
-        status=_status(rows),
-        strength=_strength(rows),
-        simulated=rows["steps"].notna() | (rows["metric"] == "parity_gap"),
+        status=_status(rows, harm),
+        strength=_strength(harm),
         settings=rows.groupby(SUBJECT, dropna=False)["metric"].transform("size"),
     )
     rows["urgency"] = rows["status"].map(list(STATUSES).index)
@@ -113,7 +120,7 @@ def comparisons(results: Results) -> pd.DataFrame:
     turn = rows.groupby(["status", "recommender", "campaign"], dropna=False).cumcount()
     order = rows.assign(
         tier=np.select([rows["urgency"] == 0, rows["urgency"] <= 2], [0, 1], rows["urgency"]),
-        remoteness=2 * rows["simulated"] + (rows["metric"] == "emd"),
+        remoteness=2 * rows["simulated"] + (rows["owner"] == Owner.DATA),
         turn=turn,
     ).sort_values(["tier", "remoteness", "urgency", "turn"])
     return rows.loc[order.index].reset_index(drop=True)
@@ -124,24 +131,21 @@ def real_first(results: Results) -> pd.DataFrame:
     return comparisons(results).sort_values("simulated", kind="stable", ignore_index=True)
 
 
-def _status(rows: pd.DataFrame) -> pd.Series:
+def _status(rows: pd.DataFrame, harm: pd.DataFrame) -> pd.Series:
     """Beyond chance is what a breach of a limit of zero would be: the interval must agree."""
     p = rows["p_adjusted"]
-    clear = (rows["ci_low"] > 0).mask(rows["metric"].isin(metrics.RATIOS), rows["ci_high"] < 0)
     unjudged = np.select(
-        [rows["value"].isna(), (p < LEVEL) & clear, p.notna()],
+        [rows["value"].isna(), (p < LEVEL) & (harm["least"] > 0), p.notna()],
         ["missing", "signal", "chance"],
         "untested",
     )
     return rows["verdict"].where(rows["verdict"].notna(), unjudged)
 
 
-def _strength(rows: pd.DataFrame) -> pd.Series:
+def _strength(harm: pd.DataFrame) -> pd.Series:
     """How far the excess is past the limit, or past zero, in widths of its interval."""
-    ratio = rows["metric"].isin(metrics.RATIOS)
-    harm = (rows["value"] - rows["baseline"].fillna(ratio.astype(float))) * np.where(ratio, -1, 1)
-    allowed = rows["limit"].mask(ratio, 1 - rows["limit"]).fillna(0)
-    return (harm - allowed) / (rows["ci_high"] - rows["ci_low"]).clip(lower=1e-9).fillna(1)
+    width = (harm["most"] - harm["least"]).clip(lower=1e-9).fillna(1)
+    return (harm["excess"] - harm["allowed"].fillna(0)) / width
 
 
 def findings(results: Results) -> list[Finding]:
@@ -151,20 +155,24 @@ def findings(results: Results) -> list[Finding]:
     """
     rows = comparisons(results)
     rows = rows[rows["value"].notna()]
-    rows = rows[(rows["status"] != "pass") & ~_mirrors(rows)].reset_index(drop=True)
+    rows = rows[(rows["status"] != "pass") & ~_mirrors(results, rows)].reset_index(drop=True)
     notable = rows["status"].isin(["breach", "signal", "inconclusive"])
     return [
-        Finding(row, row["status"], row["simulated"], row["settings"])
+        Finding(
+            row, results.metrics[row["metric"]], row["status"], row["simulated"], row["settings"]
+        )
         for row in records(rows[notable | (rows.index < FIRST_SCREEN)])
     ]
 
 
-def _mirrors(rows: pd.DataFrame) -> pd.Series:
+def _mirrors(results: Results, rows: pd.DataFrame) -> pd.Series:
     """Between two groups a gap or EMD is one fact stated twice. Each breach still stands."""
     between = [column for column in SUBJECT if column != "group"]
     is_pair = rows.groupby(between, dropna=False)["metric"].transform("size") == 2
     repeats = rows.assign(value=rows["value"].round(9)).duplicated([*between, "value", "status"])
-    symmetric = rows["metric"].isin(["emd", "parity_gap", "delivered_gap", "reached_gap"])
+    symmetric = rows["metric"].isin(
+        [name for name, m in results.metrics.items() if m.comparison and m.comparison.is_symmetric]
+    )
     return is_pair & repeats & symmetric & (rows["status"] != "breach")
 
 

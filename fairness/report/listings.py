@@ -9,10 +9,10 @@ import pandas as pd
 from fairness.report import words
 from fairness.report.changes import drift
 from fairness.report.findings import STATUSES, Finding, real_first
-from fairness.report.rows import measured, records, split
+from fairness.report.rows import measured, split
 from fairness.report.sources import sources
 from fairness.store.results import Results
-from fairness.tables import Row
+from fairness.tables import Row, records
 
 MOST_ROWS = 60
 FURTHER_FINDINGS = 20  # The list runs past this only for breaches in real systems.
@@ -162,7 +162,7 @@ def moves(results: Results) -> Listing:
         ["For", "#Then", "#Now", "#Change", "Verdict then", "Verdict now"],
         (
             [
-                f"{words.subject(row)}\n{words.metric_name(row['metric'])}",
+                f"{words.subject(row)}\n{results.metrics[row['metric']].title}",
                 *(words.number(row[column]) for column in ("previous", "value", "change")),
                 badge("breach" if row["before"] else row["previous_verdict"]),
                 badge("breach" if row["now"] else row["verdict"]),
@@ -172,12 +172,29 @@ def moves(results: Results) -> Listing:
     )
 
 
+def metrics(results: Results) -> Listing:
+    """Every metric that has a value, whether or not a figure shows it."""
+    ranges = results.measurements.groupby("metric")["value"].agg(["min", "max"]).dropna()
+    return listing(
+        ["Metric", "What it measures", "#Lowest", "#Highest"],
+        (
+            [
+                metric.title,
+                metric.sentence,
+                *(words.amount(end, metric) for end in ranges.loc[name]),
+            ]
+            for name, metric in results.metrics.items()
+            if name in ranges.index and not metric.is_diagnostic
+        ),
+    )
+
+
 def limits(results: Results) -> Listing:
     lines = []
     for key, limit in (results.manifest.config.get("limits") or {}).items():
         scope, scoped = (key, limit) if isinstance(limit, dict) else ("all", {key: limit})
         lines += [
-            [words.metric_name(metric), words.name(scope), words.number(value)]
+            [results.metrics[metric].title, words.name(scope), words.number(value)]
             for metric, value in scoped.items()
         ]
     return listing(["Criterion", "Recommender or campaign", "#Limit"], lines)

@@ -15,13 +15,22 @@ from fairness.report.figures.maps import MOST_RECOMMENDERS
 from fairness.report.figures.panels import Panel, inline_svg
 from fairness.report.figures.recommenders import outcome_shares
 from fairness.report.findings import FIRST_SCREEN, Finding, findings, headline, real_first
-from fairness.report.rows import criteria, key_of, records, select
+from fairness.report.rows import criteria, key_of, select
 from fairness.report.sources import SLICE, Sources, in_brief, sources
 from fairness.store.results import Results
+from fairness.tables import records
 
 # These, and the panels that the template asks for, bound the page's size and the time to draw it.
 EXPLAINED_FINDINGS = 6
 MAPPED_GROUPS = 3
+
+# What narrows each figure to one finding.
+_FIGURE_KEYS = {
+    "heat_maps": SLICE,
+    "delivered_ads": ["campaign", "attribute"],
+    "emd": ["attribute", "group", "distance"],
+    "targeting_rates": ["topic", "attribute", "digits", "epsilon", "distance"],
+}
 
 _TEMPLATES = Environment(
     loader=PackageLoader("fairness.report"),
@@ -41,20 +50,13 @@ class Explanation:
 
 
 def _explain(results: Results, finding: Finding) -> Explanation:
-    row = finding.row
-    origin = sources(results, row)
-    if origin:
-        key = key_of(row, SLICE)
-        panels = PANELS["heat_maps"](results, **key) or outcome_shares(results, key)
-    elif row["campaign"] is not None:
-        panels = PANELS["delivered_ads"](results, **key_of(row, ["campaign", "attribute"]))
-    elif row["metric"] == "emd":
-        panels = PANELS["emd"](results, **key_of(row, ["attribute", "group", "distance"]))
-    elif row["metric"] == "parity_gap":
-        sweep = ["topic", "attribute", "digits", "epsilon", "distance"]
-        panels = PANELS["targeting_rates"](results, **key_of(row, sweep))
-    else:
-        panels = []
+    row, figure = finding.row, finding.comparison.figure
+    origin, panels = sources(results, row), []
+    if figure:
+        key = key_of(row, _FIGURE_KEYS[figure])
+        panels = list(
+            PANELS[figure](results, **key) or (origin and outcome_shares(results, key)) or ()
+        )
     return Explanation(finding, origin, panels, in_brief(results, row))
 
 
@@ -91,7 +93,7 @@ def render(results: Results) -> str:
         manifest=results.manifest,
         config=results.manifest.config,
         present=present,
-        criteria=[name for name in criteria(results) if name in present],
+        criteria=[results.metrics[name] for name in criteria(results) if name in present],
         headline=headline(results),
         findings=found,
         first_screen=FIRST_SCREEN,

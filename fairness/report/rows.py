@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from fairness.errors import ConfigError
+from fairness.measuring.metric import Owner
 from fairness.store.results import Results
 from fairness.tables import KEY, Row
-
-PAPER_CRITERIA = ("popularity_kl", "parity_kl", "calibration_kl")
 
 
 def select(frame: pd.DataFrame, selection: Mapping[str, Any]) -> pd.DataFrame:
@@ -34,11 +33,6 @@ def measured(
     return rows[rows["value"].notna()]
 
 
-def records(frame: pd.DataFrame) -> list[Row]:
-    """Rows as plain dicts, with None for whatever is empty."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
 def split(frame: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
     """Each distinct key and its rows, in order of first appearance."""
     for key, rows in frame.groupby(list(columns), dropna=False, sort=False):
@@ -57,5 +51,11 @@ def longest(frame: pd.DataFrame) -> pd.DataFrame:
 
 def criteria(results: Results) -> list[str]:
     """The names of the metrics that are divergences."""
-    custom = (results.manifest.config.get("recommenders") or {}).get("criteria", [])
-    return [*PAPER_CRITERIA, *(criterion["name"] for criterion in custom)]
+    return [name for name, metric in results.metrics.items() if metric.unit == "nats"]
+
+
+def compared(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of comparisons, with `owner`, and `simulated` for what nobody was shown."""
+    owners = {name: metric.owner for name, metric in results.metrics.items() if metric.comparison}
+    rows = rows.assign(owner=rows["metric"].map(owners)).dropna(subset="owner")
+    return rows.assign(simulated=rows["steps"].notna() | (rows["owner"] == Owner.POLICY))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairness.report import words
-from fairness.report.rows import key_of, measured, records, select
+from fairness.report.rows import key_of, measured, select
 from fairness.store.results import Results
-from fairness.tables import SHARES, Row
+from fairness.tables import SHARES, Row, records
 
 SLICE = [column for column in SHARES.key if column != "outcome"]
 
@@ -73,13 +73,6 @@ def outcome_names(results: Results, shares: pd.DataFrame) -> list[str]:
     return list(map(whole_name, shares["axis"], shares["outcome"]))
 
 
-_RATES = {
-    "delivered": ("delivered_rate", "Of the impressions for {who}, {rate} were targeted."),
-    "reached": ("reached_rate", "Of the people in {who}, {rate} saw a targeted ad."),
-    "parity": ("targeting_rate", "The policy would target {rate} of the people in {who}."),
-}
-
-
 def in_brief(results: Results, measurement: Row) -> list[str]:
     """A finding in percentages, which say more to most readers than a divergence does."""
     origin = sources(results, measurement, most=1)
@@ -95,19 +88,20 @@ def in_brief(results: Results, measurement: Row) -> list[str]:
 
 def _rates(results: Results, measurement: Row) -> list[str]:
     """The rates behind a gap or an impact ratio, which also tell which way it points."""
-    family = measurement["metric"].removesuffix("_gap").removesuffix("_impact_ratio")
-    if family not in _RATES:
+    comparison = results.metrics[measurement["metric"]].comparison
+    if comparison is None or (metric := comparison.rate) is None:
         return []
-    metric, opening = _RATES[family]
     peers = {
         key: value for key, value in key_of(measurement).items() if key not in ("metric", "group")
     }
-    rate = measured(results, metric, peers).set_index("group")["value"]
+    rate = measured(results, metric.name, peers).set_index("group")["value"]
     if measurement["group"] not in rate or len(rate) < 2:
         return []
     own, others = rate[measurement["group"]], rate.drop(measurement["group"])
     ends = dict.fromkeys([others.idxmin(), others.idxmax()])
-    spread = " to ".join(f"{words.percent(others[end])} for {words.name(end)}" for end in ends)
+    spread = " to ".join(
+        f"{words.amount(others[end], metric)} for {words.name(end)}" for end in ends
+    )
     closing = "The other groups range from" if len(ends) > 1 else "That compares with"
-    first = opening.format(who=words.whom(measurement), rate=words.percent(own))
+    first = metric.reading.format(who=words.whom(measurement), value=words.amount(own, metric))
     return [first, f"{closing} {spread}."]

@@ -4,22 +4,11 @@ import datetime as dt
 import math
 from collections.abc import Sequence
 
+from fairness.measuring.metric import Comparison, Metric
 from fairness.tables import Row
 
 EMPTY = "–"
 LONGEST_NAME = 80
-
-METRIC_NAMES = {
-    "popularity_kl": "Popularity",
-    "parity_kl": "Parity of places",
-    "calibration_kl": "Calibration",
-    "emd": "Difference in visits",
-    "parity_gap": "Gap under the ad policy",
-    "delivered_gap": "Gap in impressions",
-    "delivered_impact_ratio": "Impact ratio by impressions",
-    "reached_gap": "Gap in people reached",
-    "reached_impact_ratio": "Impact ratio by people",
-}
 
 
 def number(value: float | None) -> str:
@@ -76,8 +65,8 @@ def coordinate(degrees: float, sides: str, decimals: int = 4) -> str:
     return f"{abs(degrees):.{decimals}f}°{sides[int(degrees < 0)]}"
 
 
-def metric_name(metric: str) -> str:
-    return METRIC_NAMES.get(metric, name(metric))
+def amount(value: float | None, metric: Metric) -> str:
+    return {"share": percent, "count": count}.get(metric.unit, number)(value)
 
 
 def whom(key: Row) -> str:
@@ -116,21 +105,8 @@ def subject(key: Row) -> str:
     return f"{whom(key)}, {system(key)}{within}"
 
 
-def claim(key: Row) -> str:
-    """What a comparison says, once it is shown to be beyond chance."""
-    who, what = whom(key), system(key)
-    claims = {
-        "popularity_kl": f"{what} does not follow where people go",
-        "parity_kl": f"for {who}, {what} picks different places than it does overall",
-        "calibration_kl": f"for {who}, {what} picks kinds of place unlike those they visit",
-        "emd": f"visits by {who} differ from those of the other groups",
-        "parity_gap": f"the {what} would target {who} at a different rate from the rest",
-        "delivered_gap": f"{what} targets impressions to {who} at a different rate from the rest",
-        "reached_gap": f"{what} reaches {who} at a different rate from the rest",
-        "delivered_impact_ratio": f"{what} targets {who} less often than the top group",
-        "reached_impact_ratio": f"{what} reaches a smaller share of {who} than of the top group",
-    }
-    return sentence(claims.get(key["metric"], f"{key['metric']} is off target for {subject(key)}"))
+def claim(key: Row, comparison: Comparison) -> str:
+    return sentence(comparison.claim.format(who=whom(key), what=system(key), subject=subject(key)))
 
 
 def sentence(text: str) -> str:

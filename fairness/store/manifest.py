@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from fairness.metrics import OUTSIDE_SUPPORT
+from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 
 FORMAT_VERSION = 1
-OTHER_METRICS = "*"
+_OTHER_METRICS = "*"  # Stands for every metric that a manifest does not list.
 
 
 class RowCounts(BaseModel):
@@ -22,7 +22,7 @@ class RowCounts(BaseModel):
     late_rows: int = 0
 
 
-class Comparison(BaseModel):
+class ComparedNight(BaseModel):
     """The night that drift is measured against, or the reason that there is none."""
 
     date: dt.date | None = None
@@ -40,10 +40,10 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     definitions: dict[str, str]
     rows: dict[str, RowCounts]
-    comparison: Comparison = Comparison()
+    comparison: ComparedNight = ComparedNight()
     warnings: list[str] = Field(default_factory=list)
 
     def definition_of(self, metric: str) -> str:
         """Two values of a metric can be compared only if this is the same for both."""
         own = self.definitions.get(metric.removesuffix(OUTSIDE_SUPPORT))
-        return own or self.definitions[OTHER_METRICS]
+        return own or self.definitions[_OTHER_METRICS]

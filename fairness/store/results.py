@@ -1,9 +1,12 @@
 """The shareable part of a run, in memory. Nothing in it names a user."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
+from fairness.measuring.metric import Metric
+from fairness.metrics import metrics_of_run
 from fairness.store.manifest import Manifest
 
 
@@ -13,3 +16,7 @@ class Results:
     measurements: pd.DataFrame
     details: dict[str, pd.DataFrame]
     """Every table of `tables.DETAILS`, by name. One that does not apply is empty."""
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return metrics_of_run(self.manifest.config)

@@ -5,9 +5,9 @@ from scipy import sparse
 
 import fairness
 from fairness.ads import delivered
-from fairness.config.model import Config
-from fairness.evidence.inference import Family
 from fairness.groups.members import Groups
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key
 from tests.audit.town import GROUPS, USERS
 
 
@@ -32,8 +32,8 @@ def test_one_heavy_user_moves_impressions_and_not_people():
     members = pd.DataFrame(
         {"user": seen.index, "attribute": "g", "group": ["a"] * 10 + ["b"] * 10, "weight": 1.0}
     )
-    rows = delivered.group_rows(seen, Groups(members), Config(), Family())
-    assert {row["metric"]: row["value"] for row in rows if row["group"] == "a"} == pytest.approx(
+    rows = delivered.between_groups("c", seen, Groups(members), Sampling())
+    assert {m.metric.name: m.value for m in rows if m.key.group == "a"} == pytest.approx(
         {"delivered_rate": 0.91, "delivered_gap": 0.41, "delivered_impact_ratio": 1}
         | {"reached_rate": 0.1, "reached_gap": 0.4, "reached_impact_ratio": 0.2}
     )
@@ -41,10 +41,12 @@ def test_one_heavy_user_moves_impressions_and_not_people():
 
 def test_few_impressions_give_a_reason_and_probabilities_a_value():
     users, profiles = pd.Index(["0", "1"]), sparse.csr_array(np.array([[1, 0], [0.5, 0.5]]))
-    few = delivered.pair_rows(exposure([1, 0], [1, 1]), users, profiles, [1])
-    assert all("too few impressions" in row["reason"] and "value" not in row for row in few)
-    known = delivered.pair_rows(exposure([0.9, 0.1], [1, 1], True), users, profiles, [1, 2])
-    assert [row["value"] for row in known] == pytest.approx([1, 0, 1.6])
+    few = delivered.between_pairs(Key(), exposure([1, 0], [1, 1]), users, profiles, [1])
+    assert all("too few impressions" in row.reason and row.value is None for row in few)
+    known = delivered.between_pairs(
+        Key(), exposure([0.9, 0.1], [1, 1], True), users, profiles, [1, 2]
+    )
+    assert [row.value for row in known] == pytest.approx([1, 0, 1.6])
 
 
 def test_a_campaign_that_skips_one_group_breaches(spark):

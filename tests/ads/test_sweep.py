@@ -9,9 +9,8 @@ from scipy import sparse
 
 from fairness.ads.settings import Ads
 from fairness.ads.sweep import Topic, sweep_topic
-from fairness.config.model import Config
-from fairness.evidence.inference import Family
 from fairness.groups.members import Groups
+from fairness.measuring.audit import Sampling
 from fairness.mobility.profiles import VisitCounts
 
 USERS = pd.Index([f"user-{index:02}" for index in range(20)])
@@ -26,8 +25,8 @@ def sweep(scores=SCORES, labels=LABELS, **settings):
     members = {"user": USERS, "attribute": "g", "group": np.repeat(["a", "b"], 10), "weight": 1.0}
     topic = Topic("shoes", np.arange(20), {2: scores}, labels)
     ads = Ads(digits=[2], **settings)
-    found = sweep_topic(topic, visits, Groups(pd.DataFrame(members)), ads, Config(), Family(), None)
-    return pd.DataFrame(found.rows), found.policies.to_pandas()
+    found, policies = sweep_topic(topic, visits, Groups(pd.DataFrame(members)), ads, Sampling())
+    return pd.DataFrame(measured.as_row() for measured in found), policies.to_pandas()
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from fairness.errors import InputError
 from fairness.inputs.settings import Input
 from fairness.pipeline.workspace import keep_in_memory
 from fairness.recommenders.criteria import contributions, divergences
-from fairness.recommenders.cube import build_cube
+from fairness.recommenders.cube import Cube, build_cube
 from fairness.recommenders.settings import PAPER_CRITERIA, Criterion
 from fairness.recommenders.targets import fixed_targets
 from fairness.settings import Capacity
@@ -171,21 +171,21 @@ def test_jobs_do_not_grow_with_groups_or_recommenders(spark):
     assert 0 < jobs(40) <= jobs(2) + 1  # Adaptive execution may order two stages either way.
 
 
+def target_of(spark, of, rows, classes=None, memberships=None):
+    criterion = Criterion(name="own", of=of, target=Input(path="sizes.csv"))
+    table = spark.createDataFrame(rows, "outcome string, weight double, group string")
+    cube = Cube(table, table, memberships, classes)
+    return fixed_targets(cube, [criterion], {"target.own": table}, pd.Series([]), Capacity())["own"]
+
+
 def test_a_misspelt_class_in_a_target_is_refused(spark):
-    criterion = Criterion(name="size", of="class", target=Input(path="sizes.csv"))
-    table = spark.createDataFrame(
-        [("smal", 1.0, None)], "outcome string, weight double, group string"
-    )
-    known = {"class": spark.createDataFrame([("small",)], "place string")}
+    classes = spark.createDataFrame([("small",)], "class string")
     with pytest.raises(InputError, match=r"sizes.csv.*\['smal'\].*\['small'\]"):
-        fixed_targets(None, [criterion], {"size": table}, known, Capacity())
+        target_of(spark, "class", [("smal", 1.0, None)], classes=classes)
 
 
 def test_a_table_of_groups_is_about_the_attribute_that_has_them(spark):
-    criterion = Criterion(name="who", of="group", target=Input(path="who.csv"))
-    rows = [("f", 1.0, None), ("other", 1.0, None)]
-    table = spark.createDataFrame(rows, "outcome string, weight double, group string")
     groups = [("gender", "f"), ("gender", "other"), ("origin", "other")]
-    known = {"group": spark.createDataFrame(groups, "attribute string, who string")}
-    target = fixed_targets(None, [criterion], {"who": table}, known, Capacity())["who"]
+    known = spark.createDataFrame(groups, "attribute string, group string")
+    target = target_of(spark, "group", [("f", 1.0, None), ("other", 1.0, None)], memberships=known)
     assert sorted(map(tuple, target.select("attribute", "who").collect())) == groups[:2]

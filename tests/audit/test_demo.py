@@ -16,7 +16,7 @@ def run(spark, tmp_path_factory):
     settings["ads"] |= {"digits": [2, 3], "multiscale": True}
     settings["ads"]["interests"] = {"tags": ["#Fashion", "no such tag"], "classes": ["nightlife"]}
     settings["recommenders"]["study"] = {"steps": [10, 20]}
-    settings["recommenders"]["rerank"]["curve"] = []
+    settings["recommenders"]["rerank"] |= {"curve": [], "attribute": "NATIONALITY"}
     settings["evidence"] = {"replicates": 199, "emd_replicates": 3}
     quick = {name: settings[name] for name in ("ads", "recommenders", "evidence")}
     return fairness.open_run(run_night(spark, load_config(config, **quick)).path)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import fairness
+from fairness.config.definitions import definitions
 from fairness.config.load import load_config
-from fairness.store.drift import definitions
 from tests.audit.town import USERS, events, write_town
 
 

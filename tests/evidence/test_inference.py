@@ -8,12 +8,19 @@ from scipy import sparse
 
 from benchmarks.calibration import simulate
 from benchmarks.simulated_night import Population
+from fairness.ads.metrics import DELIVERED_GAP, DELIVERED_RATE, DELIVERED_RATIO, TARGETING_RATE_SE
+from fairness.evidence.correction import corrected, holm
 from fairness.evidence.divergence import DivergenceTest, divergence
-from fairness.evidence.inference import Family, Replicates, holm, weigh_few
+from fairness.evidence.inference import Replicates, weigh, weigh_few
 from fairness.evidence.intervals import around_excess
 from fairness.evidence.rates import RateTest
 from fairness.evidence.resampling import Resampler
 from fairness.groups.members import Members
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
+from fairness.recommenders.metrics import criterion_metric
+
+PARITY = criterion_metric("parity_kl")
 
 
 def test_divergence_by_hand():
@@ -60,9 +67,8 @@ def parity_of_first(counts, size):
     members = sparse.csr_array((np.arange(len(counts)) < size)[:, None].astype(float))
     test = DivergenceTest(sparse.csr_array(counts), members, "group", 0.001, 199, 0)
     sums = counts[:size].sum(axis=0)[None, None], counts.sum(axis=0)[None, None] * 1.0
-    row = {"value": divergence(*sums, 0.001).item()}
-    Family().add(row, test.against_overall(), 0)
-    return row
+    measured = Measurement(PARITY, value=divergence(*sums, 0.001).item())
+    return weigh(measured, test.against_overall(), 0).as_row()
 
 
 def test_activity_alone_makes_neither_a_breach_nor_a_pass():
@@ -82,45 +88,45 @@ def test_activity_alone_makes_neither_a_breach_nor_a_pass():
 
 
 def test_one_real_effect_survives_among_500_tests():
-    rng, family = np.random.default_rng(0), Family()
+    rng = np.random.default_rng(0)
     replicates = Replicates(
         rng.chisquare(8, (999, 500)), rng.chisquare(8, (999, 500)), around_excess
     )
-    rows = [{"value": value} for value in [60, *rng.chisquare(8, 499)]]
-    for index, row in enumerate(rows):
-        family.add(row, replicates, index)
-    family.adjust()
+    values = enumerate([60, *rng.chisquare(8, 499)])
+    weighed = [weigh(Measurement(PARITY, value=value), replicates, at) for at, value in values]
+    rows = [measured.as_row() for measured in corrected(weighed)]
     assert [index for index, row in enumerate(rows) if row["p_adjusted"] < 0.05] == [0]
     assert holm(np.array([row["p_value"] for row in rows])).min() >= 0.5
 
 
 def test_holm_and_student_by_hand():
     assert holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
-    row = weigh_few(2 + 4.302653 * np.sqrt(4 / 3), np.array([1.0, 2, 3]), 0)
+    row = vars(weigh_few(2 + 4.302653 * np.sqrt(4 / 3), np.array([1.0, 2, 3]), 0))
     assert (row["baseline"], row["p_value"], row["ci_low"]) == pytest.approx(
         (2, 0.025, 0), abs=1e-5
     )
-    assert weigh_few(0, np.zeros(3), 0)["p_value"] == 1
+    assert weigh_few(0, np.zeros(3), 0).p_value == 1
 
 
 def test_rates_by_hand():
     group = np.repeat([0, 1, 2, 3], [10, 10, 2, 5])  # The last five have no group.
     members = Members("g", ["a", "b", "tiny"], sparse.csr_array(np.eye(4)[group][:, :3]))
     hits = np.array([1.0] * 8 + [0] * 2 + [1] * 2 + [0] * 8 + [1] * 7)
-    test = RateTest(members, hits[:, None], np.ones(27), 10, 99, 0)
+    test = RateTest(members, hits[:, None], np.ones(27), [Key()], Sampling(replicates=99))
 
     def values(rows):
-        return [row["value"] for row in rows]
+        return [row.value for row in rows]
 
-    assert values(test.rates("r", [{}])) == pytest.approx([0.8, 0.2, None])
-    assert values(test.standard_errors("se", [{}])) == pytest.approx([0.4 / 3, 0.4 / 3, None])
-    assert values(test.gaps("gap", [{}], Family())) == pytest.approx(
-        [0.8 - 4 / 12, 10 / 12 - 0.2, None]
+    assert values(test.rates(DELIVERED_RATE)) == pytest.approx([0.8, 0.2, None])
+    assert values(test.standard_errors(TARGETING_RATE_SE)) == pytest.approx(
+        [0.4 / 3, 0.4 / 3, None]
     )
-    ratios = test.ratios("ratio", [{}], Family())
+    assert values(test.gaps(DELIVERED_GAP)) == pytest.approx([0.8 - 4 / 12, 10 / 12 - 0.2, None])
+    ratios = test.ratios(DELIVERED_RATIO)
     assert values(ratios) == pytest.approx([1, 0.25, None])
-    assert ratios[1]["ci_low"] < 0.25 - ratios[1]["baseline"] < ratios[1]["ci_high"]
-    assert ratios[2]["verdict"] == "too_small"
+    evidence = ratios[1].evidence
+    assert evidence.ci_low < 0.25 - evidence.baseline < evidence.ci_high
+    assert ratios[2].is_too_small
 
 
 def test_simulated_nights_raise_few_false_alarms_and_find_a_bias():

@@ -1,8 +1,14 @@
+from functools import partial
+
 import pandas as pd
 import pytest
 
-from fairness.evidence.verdicts import fails, judge
+from fairness.evidence import verdicts
+from fairness.evidence.verdicts import fails
+from fairness.metrics import metrics_by_name
 from fairness.tables import MEASUREMENTS
+
+judge = partial(verdicts.judge, metrics=metrics_by_name())
 
 
 def measured(**row):
@@ -45,3 +51,11 @@ def test_a_limit_on_nothing_is_no_pass_and_judging_again_forgets_it():
     judged = judge(measured(), {"emd": 0.1, "gone": {"parity_kl": 0.1}})
     assert list(judged.dropna(subset="limit")["verdict"]) == ["inconclusive"] * 2
     pd.testing.assert_frame_equal(judge(judged, {}), measured())
+
+
+def test_a_limit_on_nothing_goes_under_its_metrics_owner():
+    judged = judge(measured(), {"x": {"reached_gap": 0.1, "popularity_kl": 0.1}}).set_index(
+        "metric"
+    )
+    assert judged["campaign"].dropna().to_dict() == {"reached_gap": "x"}
+    assert judged["recommender"].dropna().to_dict() == {"parity_kl": "r", "popularity_kl": "x"}

@@ -1,5 +1,7 @@
 """Synthetic trips, each with one pattern planted, and a way to try recommenders without Spark."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,6 +9,7 @@ import pyarrow as pa
 from fairness.places.square import SquareGrid
 from fairness.recommenders.models import Fit
 from fairness.recommenders.settings import Study
+from fairness.recommenders.study.candidates import find_neighbours
 from fairness.recommenders.study.training import split_trips
 
 SIDE = 12
@@ -74,7 +77,8 @@ def main_streets(user, path, cell):
 
 def split(visits, places=PLACES, classes=STRIPES, rule="adjacent", seed=0, **settings):
     table = pa.Table.from_pandas(visits)
-    return split_trips(table, places, classes, GRID, rule, Study(**settings), seed)
+    neighbours = partial(find_neighbours, rule=rule, locations=GRID)
+    return split_trips(table, places, classes, neighbours, Study(**settings), seed)
 
 
 def eastward(training):

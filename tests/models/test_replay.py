@@ -96,7 +96,7 @@ def test_candidates_follow_the_kind_of_data_unless_set():
     assert candidate_rule(Study(), DecimalCells(), from_traces=False) == 20
     assert candidate_rule(Study(), VenueIds(), from_traces=True) == 20
     assert candidate_rule(Study(candidates=3), DecimalCells(), from_traces=True) == 3
-    with pytest.raises(ConfigError, match="venues have no adjacent cells"):
+    with pytest.raises(ConfigError, match="have no adjacent cells"):
         candidate_rule(Study(candidates="adjacent"), VenueIds(), from_traces=False)
 
 

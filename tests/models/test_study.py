@@ -1,11 +1,14 @@
+from functools import partial
+
 import pytest
 from pydantic import ValidationError
 
-from fairness.config.model import Config
 from fairness.errors import ConfigError
 from fairness.recommenders.models.registry import import_recommender
-from fairness.recommenders.settings import Recommenders, Study
+from fairness.recommenders.settings import Study
+from fairness.recommenders.study.candidates import find_neighbours
 from fairness.recommenders.study.run import run_study
+from fairness.settings import Capacity
 from tests.models import planted
 
 PLUG_IN = "tests.models.planted:eastward"
@@ -16,9 +19,8 @@ VISITS = planted.walks(planted.own_haunts)
 
 def study(spark, visits):
     settings = Study(models=MODELS, steps=[2, 5], candidates="adjacent")
-    config = Config(recommenders=Recommenders(locations=planted.GRID, study=settings))
-    places = planted.PLACES
-    return run_study(visits, places, None, config, lambda rows: rows.localCheckpoint())
+    neighbours = partial(find_neighbours, rule="adjacent", locations=planted.GRID)
+    return run_study(visits, planted.PLACES, None, settings, neighbours, 0, Capacity())
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,7 @@ def result(spark):
 
 @pytest.fixture(scope="module")
 def mrr(result):
-    return {row["recommender"]: row["value"] for row in result.measurements}
+    return {row.key.recommender: row.value for row in result.measurements}
 
 
 def test_mf_finds_planted_tastes(mrr):
@@ -36,10 +38,10 @@ def test_mf_finds_planted_tastes(mrr):
 
 
 def test_without_classes_mce_has_a_reason_and_the_rest_a_chosen_fit(result, mrr):
-    rows = {row["recommender"]: row for row in result.measurements}
-    assert rows["mce"]["value"] is None
-    assert "classes" in rows["mce"]["reason"]
-    assert {rows[name]["users"] for name in RUNNABLE} == {90}
+    rows = {row.key.recommender: row for row in result.measurements}
+    assert rows["mce"].value is None
+    assert "classes" in rows["mce"].reason
+    assert {rows[name].users for name in RUNNABLE} == {90}
     chosen = result.tuning[result.tuning.chosen].set_index("recommender").mrr.to_dict()
     assert chosen == result.tuning.groupby("recommender").mrr.max().to_dict()
     assert chosen == {name: mrr[name] for name in RUNNABLE}
@@ -65,8 +67,8 @@ def test_the_candidates_give_back_the_reported_mrr(result, mrr):
 
 def test_no_trips_is_a_reason_not_a_crash(spark):
     empty = study(spark, spark.createDataFrame(VISITS).limit(0))
-    assert [row["recommender"] for row in empty.measurements] == MODELS
-    assert all(row["value"] is None and "no trips" in row["reason"] for row in empty.measurements)
+    assert [row.key.recommender for row in empty.measurements] == MODELS
+    assert all(row.value is None and "no trips" in row.reason for row in empty.measurements)
     assert empty.replayed.isEmpty()
     assert empty.tuning.empty
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from fairness import tables
 from fairness.config.model import Config
-from fairness.metrics import RATIOS
-from fairness.store.manifest import Comparison, Manifest, RowCounts
+from fairness.store.manifest import ComparedNight, Manifest, RowCounts
 from fairness.store.results import Results
 
 DATE = dt.date(2026, 3, 9)
@@ -42,7 +41,9 @@ def stored(measurements=(), *, limits=None, locations=GRID, manifest=None, **det
 def compared(metric, value, baseline=0.1, margin=0.05, limit=None, **key):
     """A comparison whose evidence and verdict follow from its numbers."""
     excess = value - baseline
-    harm, allowed = (-excess, 1 - (limit or 1)) if metric in RATIOS else (excess, limit or 0)
+    harm, allowed = (
+        (-excess, 1 - (limit or 1)) if metric.endswith("_ratio") else (excess, limit or 0)
+    )
     verdicts = {harm - margin > allowed: "breach", harm + margin < allowed: "pass"}
     return {
         "metric": metric,
@@ -182,7 +183,7 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
         rows,
         limits={"parity_kl": 0.1, campaign: {"delivered_impact_ratio": 0.8}},
         manifest={
-            "comparison": Comparison(date=yesterday, missed_nights=[missed]),
+            "comparison": ComparedNight(date=yesterday, missed_nights=[missed]),
             "warnings": ["Only 62% of the users in deliveries have a group."],
         },
         shares=shares,

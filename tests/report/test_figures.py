@@ -19,10 +19,19 @@ def mapped(places, locations=DECIMAL):
     """The three maps of places given as (lat, lon, target, probe). No latitude means pooled."""
     row = compared("popularity_kl", 0.5, recommender="live")
     shares = [
-        {**row, "axis": "location", "outcome": lat and str(i), "target": t, "probe": p, "share": 0}
+        {
+            **row,
+            "axis": "location",
+            "outcome": lat and f"9:{i + 1}",
+            "target": t,
+            "probe": p,
+            "share": 0,
+        }
         for i, (lat, _, t, p) in enumerate(places)
     ]
-    centres = [{"location": str(i), "lat": p[0], "lon": p[1]} for i, p in enumerate(places) if p[0]]
+    centres = [
+        {"location": f"9:{i + 1}", "lat": p[0], "lon": p[1]} for i, p in enumerate(places) if p[0]
+    ]
     return stored([row], shares=shares, places=centres, locations=locations)
 
 

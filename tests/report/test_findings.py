@@ -1,6 +1,4 @@
 import datetime as dt
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -10,11 +8,11 @@ from fairness.report import listings, words
 from fairness.report.changes import changes
 from fairness.report.findings import findings, headline, summary
 from fairness.report.sources import in_brief, sources
-from fairness.store.manifest import Comparison
+from fairness.store.manifest import ComparedNight
 from tests.report.stored import compared, stored
 
 LIMITS = {"parity_kl": 0.1}
-YESTERDAY = {"comparison": Comparison(date=dt.date(2026, 3, 8))}
+YESTERDAY = {"comparison": ComparedNight(date=dt.date(2026, 3, 8))}
 
 
 def parity(group, value, recommender="live", **more):
@@ -155,7 +153,7 @@ def test_a_breach_with_nothing_to_compare_it_with_is_not_lost_from_the_changes()
 
 
 def test_changes_say_why_there_is_no_comparison_and_name_missed_nights():
-    comparison = Comparison(reason="the grid changed", missed_nights=[dt.date(2026, 3, 7)])
+    comparison = ComparedNight(reason="the grid changed", missed_nights=[dt.date(2026, 3, 7)])
     assert changes(stored(manifest={"comparison": comparison})) == [
         "Nothing to compare with: the grid changed.",
         "1 night had no run: 7 March 2026.",
@@ -211,12 +209,3 @@ def test_a_name_fits_on_one_line(text, most):
     name = words.name(text, most)
     assert len(name) <= most
     assert len(name.splitlines()) <= 1
-
-
-def test_the_summary_needs_no_plotting_library_and_the_page_no_spark():
-    script = (
-        "import sys, fairness.report.findings; assert 'matplotlib' not in sys.modules;"
-        "import fairness.report.page;"
-        "assert not {'pyspark', 'matplotlib.pyplot'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairness.config.model import Config
-from fairness.errors import ConfigError
+from fairness.measuring.audit import Sampling
 from fairness.recommenders.cube import build_cube
 from fairness.recommenders.rerank import repair as reranking
 from fairness.recommenders.rerank import sample as rerank_sample
-from fairness.recommenders.settings import Criterion
+from fairness.recommenders.settings import Criterion, Recommenders
+from fairness.settings import Capacity
 from fairness.synthetic.city import make_city
 
 CANDIDATES = (
@@ -43,11 +43,13 @@ def keep(frame):
 
 
 def run(spark, rows, section, memberships=None, classes=None, history=None, tables=None):
-    config = Config.model_validate({"recommenders": section})
+    settings = Recommenders.model_validate(section)
     no_log = "recommender string, steps long, user string, location string, weight double"
     cube = build_cube(spark.createDataFrame([], no_log), history, memberships, classes, lambda f: f)
     candidates = spark.createDataFrame(rows, CANDIDATES)
-    result = reranking.rerank(candidates, cube, memberships, classes, tables or {}, config, keep)
+    result = reranking.rerank(
+        candidates, cube, tables or {}, settings, Sampling(), Capacity(), keep
+    )
     lists = result.lists.toPandas().sort_values(BY_REQUEST, ignore_index=True)
     return lists, result.curve.set_index(["recommender", "strength"])
 
@@ -202,15 +204,9 @@ def test_a_criterion_without_places_keeps_the_order_and_says_why(spark):
     assert curve.kl.isna().all()
 
 
-def test_an_unknown_attribute_is_refused(spark):
-    memberships = spark.createDataFrame([("z", "gender", "female", 1.0)], MEMBERSHIPS)
-    with pytest.raises(ConfigError, match=r"'sex'.*\['gender'\]"):
-        run(spark, HAND_MADE, {"rerank": {"attribute": "sex"}}, memberships)
-
-
 def test_a_fixed_target_keeps_only_the_columns_that_it_varies_by(spark):
     criterion = Criterion(name="even", of="location", given="group", target="uniform")
     rows = [(None, "a", 1.0), (None, "a", 2.0), (None, "b", 1.0)]
     tables = {"even": spark.createDataFrame(rows, "who string, place string, weight double")}
-    target = rerank_sample.collect_target(None, tables, criterion, Config())
+    target = rerank_sample.collect_target(None, tables, criterion, Capacity())
     assert sorted(target.to_numpy().tolist()) == [["a", 3], ["b", 1]]

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.dense import dense_emd
-from fairness.arrays import earth_movers_distance
 from fairness.solvers import exact_transport
 from fairness.solvers.clustered import ward_clusters
 from fairness.solvers.distance import visit_shares
@@ -72,7 +71,7 @@ def test_three_users_by_hand(left, right, expected):
 def test_on_two_cells_the_standard_error_is_that_of_two_proportions():
     left = np.arange(150) < 100
     cell = np.r_[np.arange(100) < 80, np.arange(50) < 15] * 1
-    emd = earth_movers_distance(visit_shares(np.eye(2)[cell]), left, ~left)
+    emd = Transport(visit_shares(np.eye(2)[cell])).distance(left, ~left)
     assert emd.value == pytest.approx(0.8 - 0.3)
     assert emd.standard_error == pytest.approx(np.sqrt(0.8 * 0.2 / 100 + 0.3 * 0.7 / 50))
 
@@ -97,4 +96,4 @@ def test_a_solver_that_stops_early_gives_a_reason_and_no_number(monkeypatch):
 @pytest.mark.parametrize("left", [[0, 0], [2, -1], [1, np.nan], [1, np.inf], [1]])
 def test_bad_weights_are_refused(left):
     with pytest.raises(ValueError, match="weight"):
-        earth_movers_distance(visit_shares(np.eye(2)), left, [1, 1])
+        Transport(visit_shares(np.eye(2))).distance(left, [1, 1])

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fairness.recommenders.settings import Study
 from udfs.replay import TripVisits
 from udfs.scorers import Scorer
+
+if TYPE_CHECKING:  # Executors import a plug-in's module, and need not have pydantic.
+    from fairness.recommenders.settings import Study
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Training:
     user_ids: list[str]
     location_ids: list[str]
     classes: sparse.csr_array | None  # Locations by classes.
-    settings: Study
+    settings: "Study"
     seed: int
 
     @property
@@ -39,6 +41,8 @@ class Training:
 
 
 class Fit(NamedTuple):
+    """A trained recommender at one point of its grid."""
+
     parameters: Mapping[str, object]
     scorer: Scorer
 

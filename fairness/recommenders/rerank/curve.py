@@ -1,16 +1,17 @@
 """What each strength gains and costs, measured on the real lists by the audit's own code."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.model import Config
 from fairness.engine.driver import collect
 from fairness.recommenders.criteria import contributions, divergences
 from fairness.recommenders.cube import LOG, Cube
 from fairness.recommenders.settings import Criterion
+from fairness.settings import Capacity
 
 
 def tally(lists: DataFrame) -> DataFrame:
@@ -25,14 +26,14 @@ def tally(lists: DataFrame) -> DataFrame:
     )
 
 
-def accuracy(tallied: DataFrame, config: Config) -> pd.DataFrame:
+def accuracy(tallied: DataFrame, capacity: Capacity) -> pd.DataFrame:
     """recommender, steps, score_kept, mrr, has_room"""
     totals = tallied.groupBy(*LOG).agg(
         F.sum("merit").alias("merit"),
         F.try_divide(F.sum("reciprocal_ranks"), F.sum("truths")).alias("mrr"),
         F.max("has_room").alias("has_room"),
     )
-    rows = collect(totals, "re-ranked recommenders", config.capacity).sort_values(LOG)
+    rows = collect(totals, "re-ranked recommenders", capacity).sort_values(LOG)
     return rows.assign(score_kept=rows.merit / rows.groupby("recommender").merit.transform("first"))
 
 
@@ -42,15 +43,15 @@ def divergence(
     criterion: Criterion,
     tables: Mapping[str, DataFrame],
     alpha: float,
-    config: Config,
-) -> pd.DataFrame:
-    """recommender, steps, attribute, kl, worst_kl, over the slices that can be judged."""
+    enough: int,
+) -> DataFrame:
+    """recommender, steps, attribute, kl, worst_kl, over the slices with `enough` users."""
     is_history = F.col("recommender").isNull()
-    cube = Cube(
-        reranked.by_user.unionByName(audited.by_user.where(is_history)),
-        reranked.by_group.unionByName(audited.by_group.where(is_history)),
+    cube = replace(
+        reranked,
+        by_user=reranked.by_user.unionByName(audited.by_user.where(is_history)),
+        by_group=reranked.by_group.unionByName(audited.by_group.where(is_history)),
     )
-    enough = config.privacy.min_group_users
     # Slices of one user each are only ever shown pooled, so it is the pool that must be large.
     fewest = 1 if criterion.given == "user" else enough
     slices = divergences(contributions(cube, [criterion], alpha, tables)).where(
@@ -61,4 +62,4 @@ def divergence(
         F.max("value").alias("worst_kl"),
         F.round(F.sum("users"), 6).alias("users"),
     )
-    return collect(pooled.where(F.col("users") >= enough), "re-ranked slices", config.capacity)
+    return pooled.where(F.col("users") >= enough)

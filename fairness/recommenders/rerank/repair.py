@@ -11,15 +11,15 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.config.model import Config
 from fairness.engine.driver import Keep, collect
-from fairness.errors import ConfigError
+from fairness.measuring.audit import Sampling
 from fairness.recommenders.cube import LOG, Cube, build_cube
 from fairness.recommenders.rerank.curve import accuracy, divergence, tally
 from fairness.recommenders.rerank.lists import REQUEST, at_strengths, in_original_order, with_prices
 from fairness.recommenders.rerank.prices import ENTRY, PricingProblem, fit_prices
 from fairness.recommenders.rerank.sample import collect_target, sample_requests
-from fairness.recommenders.settings import Criterion, Rerank
+from fairness.recommenders.settings import Criterion, Recommenders, Rerank
+from fairness.settings import Capacity
 from fairness.tables import RERANK_CURVE
 
 _LIST = [*REQUEST, "rank", "location", "score"]
@@ -46,49 +46,51 @@ class Reranked:
 def rerank(
     candidates: DataFrame,
     cube: Cube,
-    memberships: DataFrame | None,
-    classes: DataFrame | None,
     tables: Mapping[str, DataFrame],
-    config: Config,
+    section: Recommenders,
+    sampling: Sampling,
+    capacity: Capacity,
     keep: Keep,
 ) -> Reranked:
     """The lists at the chosen strength, and the curve over all strengths.
 
     `candidates` has recommender, user, request, location, a finite `score`, `rank` (null if the
     scores give the order) and `relevant` (true for at most one in a request; null if unknown).
-    `cube` supplies history. The others are as for `build_cube` and `contributions`.
+    `cube` supplies history, groups and classes, and `tables` the fixed targets.
     """
-    section = config.recommenders
-    assert section is not None and section.rerank is not None
-    settings = section.rerank
+    assert section.rerank is not None
+    settings, memberships, classes = section.rerank, cube.memberships, cube.classes
     criterion = next(each for each in section.all_criteria if each.name == settings.criterion)
     further = [name for name in candidates.columns if name not in (*_LIST, "relevant")]
-    ranked = keep(in_original_order(candidates, further, section, settings, config.seed))
+    ranked = keep(in_original_order(candidates, further, section, settings, sampling.seed))
 
     if reason := _obstacle(criterion, memberships, classes):
         shown = ranked.withColumn("rank", F.col("position")).where(F.col("exposure") > 0)
-        names = collect(ranked.select("recommender").distinct(), "recommenders", config.capacity)
+        names = collect(ranked.select("recommender").distinct(), "recommenders", capacity)
         curve = names.assign(steps=settings.strengths.index(settings.strength), reason=reason)
         return Reranked(shown.select(*_LIST, *further), _as_curve(curve, settings))
 
-    memberships = _groups(memberships, criterion, settings, config)
+    memberships = _groups(memberships, criterion, settings.attribute)
     classes = classes if criterion.place_axis == "class" else None
     shares = None if classes is None else classes.withColumnsRenamed(_AS_SHARES)
     members = _members(ranked, memberships, criterion)
     problem = PricingProblem(
-        collect(members, "users to re-rank for", config.capacity),
-        None if shares is None else collect(shares, "classes of locations", config.capacity),
-        collect_target(cube, tables, criterion, config),
+        collect(members, "users to re-rank for", capacity),
+        None if shares is None else collect(shares, "classes of locations", capacity),
+        collect_target(cube, tables, criterion, capacity),
         criterion,
         section.alpha,
     )
-    prices = _fit(sample_requests(ranked, members, criterion, config), problem, settings)
+    prices = _fit(
+        sample_requests(ranked, members, criterion, sampling.seed, capacity), problem, settings
+    )
     priced = keep(with_prices(ranked, members, shares, prices))
 
     tallied = keep(tally(at_strengths(priced, settings.strengths, section, settings)))
     reranked = build_cube(tallied, None, memberships, classes, keep)
-    curve = accuracy(tallied, config).merge(
-        divergence(reranked, cube, criterion, tables, section.alpha, config), on=LOG, how="left"
+    left = divergence(reranked, cube, criterion, tables, section.alpha, sampling.min_users)
+    curve = accuracy(tallied, capacity).merge(
+        collect(left, "re-ranked slices", capacity), on=LOG, how="left"
     )
     curve["reason"] = curve.has_room.map({False: NO_ROOM}).where(curve.kl.notna(), NO_SLICES)
     chosen = at_strengths(priced, [settings.strength], section, settings)
@@ -108,19 +110,11 @@ def _obstacle(
 
 
 def _groups(
-    memberships: DataFrame | None, criterion: Criterion, settings: Rerank, config: Config
+    memberships: DataFrame | None, criterion: Criterion, attribute: str | None
 ) -> DataFrame | None:
     if memberships is None or criterion.user_axis != "group":
         return None
-    if settings.attribute is None:
-        return memberships
-    known = collect(memberships.select("attribute").distinct(), "attributes", config.capacity)
-    if settings.attribute not in set(known.attribute):
-        raise ConfigError(
-            f"recommenders.rerank.attribute: no user has a group under {settings.attribute!r}. "
-            f"Use one of {sorted(known.attribute)}, or leave it out to re-rank for all of them."
-        )
-    return memberships.where(F.col("attribute") == settings.attribute)
+    return memberships.where(F.col("attribute") == attribute) if attribute else memberships
 
 
 def _members(ranked: DataFrame, groups: DataFrame | None, criterion: Criterion) -> DataFrame:

@@ -6,12 +6,12 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.config.model import Config
 from fairness.engine.driver import collect
 from fairness.recommenders.cube import Cube
 from fairness.recommenders.rerank.prices import ENTRY
 from fairness.recommenders.settings import Criterion
 from fairness.seeds import derive_seed
+from fairness.settings import Capacity
 
 SAMPLE_CANDIDATES = 300_000
 """For each recommender, shared equally among its groups so that small ones are seen whole."""
@@ -26,7 +26,7 @@ def chance(seed: int, purpose: str, *key: str) -> Column:
 
 
 def sample_requests(
-    candidates: DataFrame, members: DataFrame, criterion: Criterion, config: Config
+    candidates: DataFrame, members: DataFrame, criterion: Criterion, seed: int, capacity: Capacity
 ) -> pd.DataFrame:
     """Whole requests, with `exposure` scaled up to stand for those that were not drawn."""
     sizes = candidates.groupBy("recommender", "user").count()
@@ -42,15 +42,15 @@ def sample_requests(
         .agg(F.max("rate").alias("rate"))
     )
     drawn = candidates.join(rates, ["recommender", "user"], how="inner").where(
-        chance(config.seed, "sample", "user", "request") < F.col("rate")
+        chance(seed, "sample", "user", "request") < F.col("rate")
     )
     columns = ["recommender", "user", "request", "position", "location", "merit", "luck"]
     weighted = drawn.select(*columns, (F.col("exposure") / F.col("rate")).alias("exposure"))
-    return collect(weighted, f"candidates to re-rank toward {criterion.name}", config.capacity)
+    return collect(weighted, f"candidates to re-rank toward {criterion.name}", capacity)
 
 
 def collect_target(
-    cube: Cube, tables: Mapping[str, DataFrame], criterion: Criterion, config: Config
+    cube: Cube, tables: Mapping[str, DataFrame], criterion: Criterion, capacity: Capacity
 ) -> pd.DataFrame | None:
     """Weights by what they vary by. None for `overall`, which moves as the lists do."""
     if criterion.target == "overall":
@@ -63,5 +63,5 @@ def collect_target(
     key = [name for name in ENTRY if name in rows.columns]
     # Single precision drops the last bits, which depend on the order in which Spark added up.
     summed = rows.groupBy(*key).agg(F.sum("weight").cast("float").alias("weight"))
-    target = collect(summed, f"the target of {criterion.name}", config.capacity)
+    target = collect(summed, f"the target of {criterion.name}", capacity)
     return target.dropna(axis="columns", how="all") if len(target) else target

@@ -1,5 +1,6 @@
 """Splitting trips, and picking each recommender's best fit by mean reciprocal rank."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,11 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from fairness.places.scheme import PlaceScheme
 from fairness.recommenders.models import CannotTrain, Recommender, Scorer, Training
 from fairness.recommenders.settings import Study
-from fairness.recommenders.study.candidates import CandidateRule, find_neighbours
 from fairness.seeds import derive_seed
 from fairness.tables import Row
+from udfs.neighbours import Neighbours
 from udfs.replay import BadScores, TripVisits, ValidationTrips
 
 
@@ -27,8 +27,7 @@ def split_trips(
     visits: pa.Table,
     places: pd.DataFrame,
     classes: pd.DataFrame | None,
-    locations: PlaceScheme,
-    rule: CandidateRule,
+    neighbours: Callable[[pd.DataFrame], Neighbours],
     settings: Study,
     seed: int,
 ) -> tuple[Training, ValidationTrips]:
@@ -61,7 +60,7 @@ def split_trips(
         held_out=np.flatnonzero(position >= trained),
         starts=np.flatnonzero(position == trained),
         user_ids=users.dictionary,
-        neighbours=find_neighbours(places.set_index("location").reindex(names), rule, locations),
+        neighbours=neighbours(places.set_index("location").reindex(names)),
         seed=derive_seed(seed, "ties"),
     )
     return training, validation

@@ -12,13 +12,16 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from fairness.places import scheme_of
+from fairness.places.scheme import PlaceScheme
 from fairness.report import words
 from fairness.report.figures.marks import percentage
 from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel
 from fairness.report.findings import comparisons, real_first
-from fairness.report.rows import key_of, longest, records, select, split
+from fairness.report.rows import key_of, longest, select, split
 from fairness.report.sources import SLICE
 from fairness.store.results import Results
+from fairness.tables import records
 
 METRES_PER_DEGREE = 111_195.08
 MOST_PIXELS = 96  # Along a side. Finer cells are added up, which also bounds the page's size.
@@ -51,18 +54,18 @@ class View:
         return self.width * METRES_PER_DEGREE * math.cos(math.radians(self.south + self.height / 2))
 
 
-def _cell_size(locations: dict[str, Any], lat: float) -> tuple[float, float]:
-    if locations["kind"] == "decimal":
-        return (10.0 ** -locations["digits"],) * 2
-    if locations["kind"] == "square":
-        height = locations["side_m"] / locations["cells"] / METRES_PER_DEGREE
-        return height, height / math.cos(math.radians(locations["centre"][0]))
-    return 1e-4, 1e-4 / math.cos(math.radians(lat))
+def _cell_size(scheme: PlaceScheme, locations: pd.Series) -> tuple[float, float] | None:
+    """In degrees. None where locations are mere points."""
+    outlines = [found for found in map(scheme.outline, locations[:20]) if found is not None]
+    if not outlines:
+        return None
+    height, width = np.min([np.ptp(outline, axis=0) for outline in outlines], axis=0)
+    return height, min(width, 360 - width)
 
 
 def view_of(results: Results, places: pd.DataFrame) -> View:
     """Frames nearly all of the mass, so that one far-off place cannot shrink a city to a dot."""
-    locations = results.manifest.config["recommenders"]["locations"]
+    scheme = scheme_of(results.manifest.config["recommenders"]["locations"])
     mass = (places["target"] + places["probe"]).to_numpy() + 1e-12
     middle = places["lon"].iloc[mass.argmax()]
     lon = middle + (places["lon"] - middle + 180) % 360 - 180
@@ -70,7 +73,8 @@ def view_of(results: Results, places: pd.DataFrame) -> View:
         np.quantile(degrees, [0.01, 0.99], weights=mass, method="inverted_cdf")
         for degrees in (places["lat"], lon)
     )
-    cell_height, cell_width = _cell_size(locations, (south + north) / 2)
+    size = _cell_size(scheme, places["outcome"])
+    cell_height, cell_width = size or (1e-4, 1e-4 / math.cos(math.radians((south + north) / 2)))
     rows, columns = round((north - south) / cell_height), round((east - west) / cell_width)
     side = max(int(max(rows, columns) * 1.15) + 3, 12)
     merged = -(-side // MOST_PIXELS)
@@ -82,7 +86,7 @@ def view_of(results: Results, places: pd.DataFrame) -> View:
         side * cell_height,
         side * cell_width,
         pixels,
-        points=locations["kind"] == "venue" and places["outcome"].nunique() <= MOST_POINTS,
+        points=size is None and places["outcome"].nunique() <= MOST_POINTS,
     )
 
 

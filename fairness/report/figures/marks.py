@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from fairness import metrics
 from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel, label, text_width
 
 # After Okabe and Ito's palette for colour-blind readers, darkened to hold up on white.
@@ -160,13 +159,13 @@ def _some_rows(count: int) -> str:
 def intervals(
     title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str, reach: float = 0
 ) -> Panel:
-    """Measurements beside chance. The excess's interval and limit sit on top of the baseline.
+    """Divergences beside chance. The excess's interval and limit sit on top of the baseline.
 
     The scale runs at least to `reach`, so that panels can share it.
     """
     note, rows = _some_rows(len(rows)), rows.head(MOST_ROWS)
     y, breach = np.arange(len(rows)), (rows["verdict"] == "breach").to_numpy()
-    allowed = rows["baseline"] + rows["limit"] - rows["metric"].isin(metrics.RATIOS)
+    allowed = rows["baseline"] + rows["limit"]
     marks: dict[str, tuple[pd.Series, dict[str, Any]]] = {
         "chance": (rows["baseline"], {"marker": "o", "color": MUTED, "markerfacecolor": "white"}),
         "limit": (allowed, {"marker": "|", "color": INK, "markersize": 11}),

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fairness import metrics
+from fairness.measuring.metric import Metric
 from fairness.report import words
 from fairness.report.changes import SUBJECT
 from fairness.report.figures.marks import Series, lines
 from fairness.report.figures.panels import ORANGE, Deferred, Panel
 from fairness.report.findings import comparisons
-from fairness.report.rows import key_of, records, select
+from fairness.report.rows import key_of, select
 from fairness.store.results import Results
-from fairness.tables import KEY, Row
+from fairness.tables import KEY, Row, records
 
 
 def trend(results: Results, **selection: Any) -> Sequence[Panel]:
@@ -27,10 +27,16 @@ def trend(results: Results, **selection: Any) -> Sequence[Panel]:
     ranked = comparisons(results)
     if set(selection) - set(SUBJECT):  # A setting was named, which need not be the telling one.
         ranked = ranked[SUBJECT].merge(results.measurements, on=SUBJECT)
-    return Deferred(_nights, ((row, nights) for row in records(ranked.merge(repeated, on=KEY))))
+    return Deferred(
+        _nights,
+        (
+            (row, results.metrics[row["metric"]], nights)
+            for row in records(ranked.merge(repeated, on=KEY))
+        ),
+    )
 
 
-def _nights(row: Row, nights: pd.DataFrame) -> Panel:
+def _nights(row: Row, metric: Metric, nights: pd.DataFrame) -> Panel:
     nights = select(nights, key_of(row))
     nights = nights.set_index(nights["date"].map(dt.date.toordinal).rename(None))
     first, last = nights.index.min(), nights.index.max()
@@ -41,13 +47,13 @@ def _nights(row: Row, nights: pd.DataFrame) -> Panel:
     series = [Series("measured", nights["value"], band)]
     if baseline.notna().any():
         series.append(Series("chance", baseline, reference=True))
-        if row["limit"] is not None:
-            allowed = baseline + row["limit"] - (row["metric"] in metrics.RATIOS)
+        if row["limit"] is not None and (test := metric.comparison):
+            allowed = baseline + test.sign * test.allowed(row["limit"])
             series.append(Series("tonight's limit", allowed, reference=True))
     dates = map(dt.date.fromordinal, days[:: -(-len(days) // 5)].tolist())
     breaches = nights.loc[nights["verdict"] == "breach", "value"]
     return lines(
-        f"{words.metric_name(row['metric'])}: {words.subject(row)}",
+        f"{metric.title}: {words.subject(row)}",
         series,
         "night",
         "value",

@@ -19,10 +19,10 @@ from fairness.report.figures.marks import (
 )
 from fairness.report.figures.panels import INK, Deferred, Panel
 from fairness.report.findings import real_first
-from fairness.report.rows import criteria, longest, measured, records, select, split
+from fairness.report.rows import criteria, longest, measured, select, split
 from fairness.report.sources import outcome_names
 from fairness.store.results import Results
-from fairness.tables import Row
+from fairness.tables import Row, records
 
 DIVERGENCE = "divergence (KL)"
 
@@ -45,7 +45,7 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
     panels = []
     for key, part in split(rows[rows["slice"].isna()], ["metric"]):
         names = [_recommender(row) for row in records(part)]
-        title = f"{words.metric_name(key['metric'])}, by recommender"
+        title = f"{results.metrics[key['metric']].title}, by recommender"
         panels.append(intervals(title, names, part, DIVERGENCE))
     rows = rows[rows["slice"].notna()]
     far_end = (rows["baseline"] + rows["ci_high"]).fillna(rows["value"])
@@ -54,7 +54,7 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
         names = part["slice"]
         if names.duplicated().any():  # Two attributes may both have a group "other".
             names = names.mask(names.duplicated(keep=False), part["attribute"] + ": " + names)
-        title = f"{words.metric_name(key['metric'])}: {_recommender(key)}"
+        title = f"{results.metrics[key['metric']].title}: {_recommender(key)}"
         panels.append(intervals(title, list(names), part, DIVERGENCE, reach[part.index[0]]))
     return panels
 
@@ -65,16 +65,18 @@ def kl_by_length(results: Results, **selection: Any) -> Sequence[Panel]:
     rows = rows.assign(everyone=rows["attribute"].isna(), size=rows["users"].fillna(0))
     rows = rows.sort_values(["everyone", "size"], ascending=False, kind="stable")
     slices = split(rows, ["metric", "attribute", "group", "topic"])
-    return Deferred(_lengths, ((key, part) for key, part in slices if part["steps"].nunique() > 1))
+    return Deferred(
+        _lengths, ((key, part, results) for key, part in slices if part["steps"].nunique() > 1)
+    )
 
 
-def _lengths(key: Row, rows: pd.DataFrame) -> Panel:
+def _lengths(key: Row, rows: pd.DataFrame, results: Results) -> Panel:
     series = [
         Series(name, line.set_index("steps")["value"].sort_index())
         for name, line in rows.groupby("recommender")
     ]
     whose = words.name(key["topic"]) if key["topic"] else words.whom(key)
-    title = f"{words.metric_name(key['metric'])}: {whose}"
+    title = f"{results.metrics[key['metric']].title}: {whose}"
     return lines(title, series, "observation length (steps)", DIVERGENCE)
 
 
@@ -117,7 +119,7 @@ def rerank_curve(results: Results, **selection: Any) -> list[Panel]:
         by = f" by {words.name(key['attribute'])}" if key["attribute"] else ""
         panels.append(
             lines(
-                f"{words.name(key['recommender'])}: {words.metric_name(key['metric'])}{by}",
+                f"{words.name(key['recommender'])}: {results.metrics[key['metric']].title}{by}",
                 [Series("average", curve["kl"]), Series("worst group", curve["worst_kl"])],
                 "accuracy (mean reciprocal rank)" if accuracy == "mrr" else "share of score kept",
                 DIVERGENCE,

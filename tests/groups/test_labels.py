@@ -3,7 +3,10 @@ import datetime as dt
 import pandas as pd
 import pytest
 
+from fairness import population
+from fairness.errors import ConfigError
 from fairness.groups import labels
+from fairness.groups.members import Groups
 from fairness.groups.settings import NameLabels, PhotoLabels
 
 BIRTHS = [
@@ -58,19 +61,25 @@ def test_the_majority_of_the_first_photos_after_mapping(spark):
 
 
 def test_coverage_and_agreement():
-    def members(groups):
-        return pd.DataFrame(
-            {"user": list(groups), "attribute": "g", "group": list(groups.values()), "weight": 1.0}
-        )
+    def members(groups, attribute):
+        rows = {"user": list(groups), "attribute": attribute, "group": list(groups.values())}
+        return Groups(pd.DataFrame(rows).assign(weight=1.0), inferred={"g"})
 
-    inferred = members({"1": "female", "2": "male", "3": "male", "9": "male"})
-    reference = members({"1": "Female", "2": "female", "7": "male"})
-    [row] = labels.agreement_rows(inferred, reference, ["g"], min_users=2)
-    assert (row["value"], row["users"]) == (0.5, 2)
+    inferred = members({"1": "female", "2": "male", "3": "male", "9": "male"}, "g")
+    reference = members({"1": "Female", "2": "female", "7": "male"}, "G")
+    [agreement] = population.agreement(inferred, reference, min_users=2)
+    assert (agreement.value, agreement.users) == (0.5, 2)
     checkins = pd.DataFrame({"user": list("1234"), "count": [1, 2, 3, 4]})
-    assert {row["metric"]: row["value"] for row in labels.overview_rows(checkins, inferred)} == {
+    assert {m.metric.name: m.value for m in population.overview(checkins, inferred)} == {
         "users": 4,
         "checkins": 10,
         "labelled_users": 3,
         "label_coverage": 0.75,
     }
+
+
+def test_a_setting_names_an_attribute_in_any_case():
+    groups = Groups(pd.DataFrame([{"user": "z", "attribute": "Gender", "group": "f", "weight": 1}]))
+    assert groups.known("GENDER", "rerank.attribute") == "Gender"
+    with pytest.raises(ConfigError, match=r"rerank.attribute.*'sex'.*'Gender'"):
+        groups.known("sex", "rerank.attribute")

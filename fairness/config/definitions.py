@@ -1,0 +1,47 @@
+"""What a metric's values mean under a config. Only nights with one definition are compared."""
+
+from functools import reduce
+from typing import Any
+
+from fairness.config.coherence import HISTORY_INPUTS
+from fairness.config.model import Config
+from fairness.seeds import fingerprint
+
+_FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips")
+_OF_AN_INPUT = ("columns", "rename", "zone", "time_format")
+
+
+def definitions(config: Config) -> dict[str, str]:
+    """A fingerprint, by metric, of the settings that it declares and those that all share.
+
+    Only settings that differ from their defaults count, so a new setting breaks no comparison.
+    Paths, limits, seeds and whatever is already in a measurement's key do not.
+    """
+    settings = config.model_dump(mode="json", exclude_defaults=True)
+    settings["criteria"] = {
+        criterion.name: criterion.model_dump(exclude_defaults=True, exclude={"target": {"path"}})
+        for criterion in (config.recommenders.all_criteria if config.recommenders else ())
+    }
+    inputs = {name: _at(spec, _OF_AN_INPUT) for name, spec in settings.get("inputs", {}).items()}
+    shared = (
+        _at(settings, _FOR_EVERY_METRIC),
+        {name: reading for name, reading in inputs.items() if reading},
+        [name for name in HISTORY_INPUTS if name in inputs],
+        {
+            kind: {name: value for name, value in rule.items() if name != "path"}
+            for kind, rule in settings.get("labels", {}).items()
+            if kind != "reference"
+        },
+    )
+    return {
+        name: fingerprint(shared, *(_at(settings, keys) for keys in metric.settings))
+        for name, metric in config.metrics.items()
+    }
+
+
+def _at(settings: Any, keys: str | tuple[str, ...]) -> Any:
+    """The value at a dotted key; for several keys, those that are set."""
+    if isinstance(keys, str):
+        return reduce(lambda section, key: (section or {}).get(key), keys.split("."), settings)
+    found = {key.rpartition(".")[2]: _at(settings, key) for key in keys}
+    return {name: value for name, value in found.items() if value is not None}

@@ -1,0 +1,73 @@
+"""Declared, inferred and crossed groups in one table, in Spark and on the driver."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.engine.driver import Keep, collect
+from fairness.errors import CapacityError, ConfigError
+from fairness.groups.labels import gender_from_names, group_from_photos
+from fairness.groups.members import CROSS, Groups
+from fairness.groups.settings import Labels
+from fairness.settings import Capacity
+
+_MEMBERSHIP = ["user", "attribute", "group", "weight"]
+
+
+def gather_groups(
+    tables: Mapping[str, DataFrame],
+    rules: Labels,
+    intersections: list[list[str]],
+    keep: Keep,
+    capacity: Capacity,
+) -> Groups:
+    parts = {"inputs.groups": tables["groups"]} if "groups" in tables else {}
+    if rules.names:
+        parts["labels.names"] = gender_from_names(tables["profiles"], tables["births"], rules.names)
+    if rules.photos:
+        parts["labels.photos"] = group_from_photos(tables["photos"], rules.photos)
+    if not parts:
+        return Groups(pd.DataFrame(columns=_MEMBERSHIP))
+
+    with_origin = (
+        part.select(*_MEMBERSHIP, F.lit(name).alias("origin")) for name, part in parts.items()
+    )
+    memberships = keep(reduce(DataFrame.unionByName, with_origin))
+    table = collect(memberships, "group memberships", capacity)
+    memberships = memberships.drop("origin")
+    for attribute, origins in table.groupby("attribute")["origin"].unique().items():
+        if len(origins) > 1:
+            raise ConfigError(
+                f"{' and '.join(sorted(origins))} both give the attribute {attribute!r}. Set "
+                "another `attribute` under [labels], or give declared groups as labels.reference."
+            )
+
+    known = partial(Groups(table).known, setting="inputs.groups.intersections")
+    crossed = sorted({tuple(map(known, names)) for names in intersections})
+    if extra := [intersect(memberships, names) for names in crossed if len(names) > 1]:
+        memberships = keep(reduce(DataFrame.unionByName, extra, memberships))
+        table = collect(memberships, "group memberships", capacity)
+    for attribute, count in table.groupby("attribute")["group"].nunique().items():
+        if count > capacity.max_groups:
+            raise CapacityError(f"groups of {attribute}", "max_groups", capacity.max_groups)
+    inferred = {rule.attribute for rule in (rules.names, rules.photos) if rule}
+    return Groups(table, memberships, inferred)
+
+
+def intersect(memberships: DataFrame, attributes: Sequence[str]) -> DataFrame:
+    """One attribute from several, for users who have them all. Soft weights multiply."""
+    joined = memberships.where(F.col("attribute") == attributes[0])
+    for attribute in attributes[1:]:
+        other = memberships.where(F.col("attribute") == attribute).select(
+            "user", F.col("group").alias("other_group"), F.col("weight").alias("other_weight")
+        )
+        joined = joined.join(other, "user", how="inner").select(
+            "user",
+            F.lit(CROSS.join(attributes)).alias("attribute"),
+            F.concat_ws(CROSS, "group", "other_group").alias("group"),
+            (F.col("weight") * F.col("other_weight")).alias("weight"),
+        )
+    return joined

@@ -1,0 +1,1 @@
+"""What every audit is made of: declared metrics, the data that it gets, and measurements."""

@@ -1,0 +1,72 @@
+"""An audit is one function that measures some metrics, so that they share its scans."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import pyarrow as pa
+
+from fairness.measuring.measurement import Measurement
+from fairness.measuring.metric import Metric
+from fairness.settings import Capacity, Section
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from fairness.engine.driver import Keep
+    from fairness.groups.members import Groups
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How a comparison is weighed against chance, and from how many users on."""
+
+    seed: int = 0
+    replicates: int = 999
+    emd_replicates: int = 9
+    min_users: int = 10
+
+
+@dataclass(frozen=True)
+class AuditData:
+    tables: Mapping[str, DataFrame]
+    """Each input's checked rows, by its name."""
+    groups: Groups
+    history: DataFrame | None
+    """user, time, day, lat, lon, venue, count: check-ins, photos, and cells that trips enter."""
+    trips: DataFrame | None
+    sampling: Sampling
+    min_cell_users: int
+    capacity: Capacity
+    keep: Keep
+
+
+@dataclass
+class AuditResult:
+    measurements: list[Measurement] = field(default_factory=list)
+    details: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Shareable tables, by name."""
+    private: dict[str, DataFrame | pa.Table] = field(default_factory=dict)
+    """Tables that name users, by the folder that they are stored in."""
+
+    def extend(self, other: AuditResult) -> None:
+        self.measurements += other.measurements
+        self.details |= other.details
+        self.private |= other.private
+
+
+@dataclass(frozen=True)
+class Audit:
+    metrics: tuple[Metric, ...]
+    measure: Callable[..., AuditResult] | str
+    """Takes `AuditData`, and then `section`. As an import path, it loads only when it runs."""
+    section: str | None = None
+    """The section of the config that turns it on. Without one, its metrics' inputs do."""
+
+    def run(self, data: AuditData, *settings: Section) -> AuditResult:
+        measure = resolve_name(self.measure) if isinstance(self.measure, str) else self.measure
+        return measure(data, *settings)

@@ -1,0 +1,69 @@
+"""What a metric declares. Config, limits, verdicts, drift and the report all read this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Literal
+
+
+class Owner(Enum):
+    """What a metric's values are about, and the key column that names it."""
+
+    RECOMMENDER = "recommender"
+    CAMPAIGN = "campaign"
+    POLICY = "topic"  # An ad policy that we computed, and nobody was shown.
+    DATA = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What makes a metric one that is tested against chance and can carry a limit."""
+
+    claim: str = "for {who}, {what} is off target"
+    """What it says once it is beyond chance."""
+    worse: Literal["higher", "lower"] = "higher"
+    parity: float = 0
+    """The value where there is no disparity. Unless it is 0, a limit is a bound on the value."""
+    tested_by: Literal["resampling", "few shuffles"] = "resampling"
+    is_symmetric: bool = False
+    """Between just two groups, both have the same value."""
+    rate: Metric | None = None
+    """The groups' own values, which show which way a disparity points."""
+    figure: str | None = None
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.worse == "higher" else -1
+
+    def harm(self, value: Any) -> Any:
+        """How much worse than parity a value is."""
+        return self.sign * (value - self.parity)
+
+    def allowed(self, limit: Any) -> Any:
+        """The harm that a limit allows."""
+        return self.harm(limit) if self.parity else limit
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    sentence: str
+    """What it measures, for a reader who is no statistician."""
+    owner: Owner
+    unit: Literal["share", "nats", "count", "revenue", "number"] = "share"
+    comparison: Comparison | None = None
+    inputs: tuple[str, ...] = ()
+    """Those without which it is not measured."""
+    settings: tuple[str | tuple[str, ...], ...] = ()
+    """The config keys, alone or in sets, whose change makes two nights' values incomparable."""
+    reading: str = "For {who} it is {value}."
+    is_diagnostic: bool = False
+    """It only qualifies another metric, so summaries leave it out."""
+
+
+def declared_in(module: Mapping[str, object]) -> tuple[Metric, ...]:
+    """The metrics among a module's globals, so that none can be left off a list."""
+    return tuple(value for value in module.values() if isinstance(value, Metric))

@@ -1,0 +1,23 @@
+"""Where users have been, from every input that tells, as one table."""
+
+from functools import reduce
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+_COLUMNS = ["user", "time", "day", "lat", "lon", "venue", "count"]
+
+
+def visit_history(events: list[DataFrame], trips: DataFrame | None, zone: str) -> DataFrame | None:
+    """An event with neither venue nor count, such as a photo, is one visit if it has a point."""
+    if trips is not None:
+        events = [*events, trips.withColumn("day", F.to_date(F.from_utc_timestamp("time", zone)))]
+
+    def as_visits(rows: DataFrame) -> DataFrame:
+        if "venue" not in rows.columns:
+            rows = rows.dropna(subset="lat").withColumn("venue", F.lit(None).cast("string"))
+        if "count" not in rows.columns:
+            rows = rows.withColumn("count", F.lit(1).cast("long"))
+        return rows.select(_COLUMNS)
+
+    return reduce(DataFrame.union, map(as_visits, events)) if events else None

@@ -1,0 +1,5 @@
+"""Where a run says what it is doing."""
+
+import logging
+
+progress = logging.getLogger("placefair")

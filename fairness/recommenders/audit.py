@@ -1,0 +1,170 @@
+"""The recommender audit: logs and replays into one cube, and the cube into divergences."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.engine.driver import collect
+from fairness.errors import ConfigError
+from fairness.groups.members import Groups
+from fairness.measuring.audit import AuditData, AuditResult
+from fairness.mobility.sessions import checkin_trips
+from fairness.places.grid import Grid
+from fairness.places.scheme import PlaceScheme
+from fairness.progress import progress
+from fairness.recommenders import logs
+from fairness.recommenders.chance import weigh_divergences
+from fairness.recommenders.criteria import SLICE, contributions, divergences
+from fairness.recommenders.cube import LOG, Cube, build_cube, stacked
+from fairness.recommenders.explain import shareable_shares
+from fairness.recommenders.locations import (
+    counted_by_location,
+    describe_locations,
+    location_classes,
+)
+from fairness.recommenders.rerank.repair import rerank
+from fairness.recommenders.settings import Criterion, Recommenders, Study
+from fairness.recommenders.slices import mean_over_users, measure_slices
+from fairness.recommenders.study.candidates import candidate_rule, find_neighbours
+from fairness.recommenders.targets import fixed_targets
+from fairness.tables import PLACES, RERANK_CURVE, SHARES, TUNING
+
+if TYPE_CHECKING:
+    from fairness.recommenders.study.run import StudyResult
+
+
+def measure(data: AuditData, settings: Recommenders) -> AuditResult:
+    settings = _with_known_attribute(settings, data.groups)
+    scheme, venues, classes = settings.locations, data.tables.get("venues"), None
+    if venues is not None:
+        classes = data.keep(location_classes(venues, data.tables["venue_classes"], scheme))
+    criteria = _measurable(settings, data)
+
+    result, observed, candidates = AuditResult(), [], []
+    if (log := data.tables.get("recommendations")) is not None:
+        observed.append(logs.observations(log, settings))
+        candidates.append(logs.candidates(log, settings))
+    if settings.study:
+        study = _study(data, settings.study, scheme, classes)
+        observed.append(logs.replay_observations(data.keep(study.replayed), settings.study.steps))
+        candidates.append(study.candidates)
+        result.extend(AuditResult(study.measurements, {TUNING.name: study.tuning}))
+
+    progress.info("Rolling up the observation cube")
+    history = None
+    if data.history is not None:
+        visits = data.history.withColumnRenamed("count", "weight")
+        history = counted_by_location(visits, ["user"], scheme)
+    cube = build_cube(stacked(observed), history, data.groups.frame, classes, data.keep)
+    seen = cube.roll_up(None, "location").select(F.col("place").alias("location"))
+    places = describe_locations(seen, venues, scheme, data.capacity)
+    targets = fixed_targets(cube, criteria, data.tables, places["location"], data.capacity)
+    result.extend(_divergences(cube, criteria, targets, places, settings, data))
+
+    if settings.rerank:
+        progress.info("Re-ranking")
+        repaired = rerank(
+            stacked(candidates), cube, targets, settings, data.sampling, data.capacity, data.keep
+        )
+        result.details[RERANK_CURVE.name] = repaired.curve
+        result.private["reranked"] = repaired.lists
+    return result
+
+
+def _with_known_attribute(settings: Recommenders, groups: Groups) -> Recommenders:
+    if not (settings.rerank and settings.rerank.attribute):
+        return settings
+    attribute = groups.known(settings.rerank.attribute, "recommenders.rerank.attribute")
+    repair = settings.rerank.model_copy(update={"attribute": attribute})
+    return settings.model_copy(update={"rerank": repair})
+
+
+def _measurable(settings: Recommenders, data: AuditData) -> list[Criterion]:
+    """The paper's criteria apply as far as the inputs allow; the user's own all must."""
+
+    def lacks(criterion: Criterion) -> str | None:
+        if "group" in criterion.axes and not data.groups.attributes:
+            return "groups; add [inputs.groups] or [labels]"
+        if "class" in criterion.axes and "venues" not in data.tables:
+            return "classes; add [inputs.venues]"
+        if criterion.target == "history" and data.history is None:
+            return "history; add [inputs.checkins]"
+        return None
+
+    possible = [criterion for criterion in settings.all_criteria if not lacks(criterion)]
+    for criterion in settings.criteria if possible else settings.all_criteria:
+        if lacking := lacks(criterion):
+            raise ConfigError(f"The criterion {criterion.name} needs {lacking}.")
+    return possible
+
+
+def _study(
+    data: AuditData, study: Study, scheme: PlaceScheme, classes: DataFrame | None
+) -> "StudyResult":
+    # Scikit-learn and Spark ML take seconds to import, which most nights can save.
+    from fairness.recommenders.study.run import run_study
+
+    progress.info("Training and replaying recommenders")
+    assert data.history is not None
+    if "recommendations" in data.tables:
+        logs.require_own_names(data.tables["recommendations"], study.models, data.capacity)
+    visited = data.history.select("user", "time", scheme.location().alias("location")).dropna(
+        subset="location"
+    )
+    trips = data.trips
+    if trips is None or not isinstance(scheme, Grid):
+        trips = data.keep(checkin_trips(visited, study.session_gap_hours))
+    places = describe_locations(
+        visited.select("location"), data.tables.get("venues"), scheme, data.capacity
+    )
+    rule = candidate_rule(study, scheme, from_traces=data.trips is not None)
+    neighbours = partial(find_neighbours, rule=rule, locations=scheme)
+    return run_study(
+        trips,
+        places.drop(columns="name"),
+        classes,
+        study,
+        neighbours,
+        data.sampling.seed,
+        data.capacity,
+    )
+
+
+def _divergences(
+    cube: Cube,
+    criteria: list[Criterion],
+    targets: dict[str, DataFrame],
+    places: pd.DataFrame,
+    settings: Recommenders,
+    data: AuditData,
+) -> AuditResult:
+    progress.info("Measuring divergences")
+    contributed = data.keep(contributions(cube, criteria, settings.alpha, targets))
+    result, slices = AuditResult(), divergences(contributed)
+    result.private["shares"] = contributed.select(
+        *SLICE, "who", "place", "target", "probe", "share"
+    )
+    if per_user := [criterion.name for criterion in criteria if criterion.given == "user"]:
+        is_per_user = F.col("metric").isin(per_user)
+        own = slices.where(is_per_user)
+        result.private["user_slices"] = own.select(
+            "metric", *LOG, F.col("slice").alias("user"), "value"
+        )
+        slices = slices.where(~is_per_user).unionByName(mean_over_users(own))
+
+    table = collect(slices, "slices of the criteria", data.capacity)
+    measured = measure_slices(
+        table, criteria, data.groups, data.sampling.min_users, data.min_cell_users
+    )
+    shares = shareable_shares(contributed, criteria, measured, settings.locations, data)
+    shown = places[places["location"].isin(shares["outcome"])]
+    result.details = {SHARES.name: shares, PLACES.name: shown}
+
+    progress.info("Weighing divergences against chance")
+    result.measurements = weigh_divergences(
+        measured, criteria, cube, contributed, settings.alpha, data
+    )
+    return result
