@@ -13,6 +13,7 @@ setup(
     packages=find_packages(include=["jobs*", "fairness*", "udfs*"]),
     package_data={"fairness": ["py.typed", "**/*.properties", "**/templates/*"]},
     install_requires=[
+        "fsspec>=2025.3",
         "highspy>=1.16",
         "jinja2>=3.1",
         "matplotlib>=3.10",

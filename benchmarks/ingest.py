@@ -14,8 +14,8 @@ from fairness.engine.launch import start_session
 from fairness.engine.sql_settings import audit_settings
 from fairness.mobility.profiles import collect_visits
 from fairness.pipeline.inputs import load_with_state
-from fairness.pipeline.workspace import keep_in_folder
-from fairness.store.folder import open_folder
+from fairness.pipeline.output import keep_in_folder
+from fairness.storage import open_folder
 
 DIGITS = (0, 1, 2, 3, 4)
 GEOTAGGED, CRAWL = 16_537_404, 115_796_284

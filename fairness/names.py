@@ -1,26 +1,25 @@
 """When two names are one: they differ only in case, spacing or Unicode form."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+from fairness.engine import functions as F
+from fairness.engine.jvm import unicode_fold
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
 
 
 def fold(name: Column) -> Column:
     """The form under which names are equal.
 
-    Spark has no Unicode normalisation, so this calls the ICU library that Spark ships. Spark takes
-    such a call to be non-deterministic: `select` the result before you join or aggregate on it.
+    Spark takes it to be non-deterministic: `select` the result before you join or aggregate on it.
     """
-
-    def icu(owner: str, method: str, text: Column) -> Column:
-        return F.reflect(F.lit(f"com.ibm.icu.{owner}"), F.lit(method), text, F.lit(True))
-
-    composed = icu("text.Normalizer", "compose", name)
-    folded = icu("text.Normalizer", "compose", icu("lang.UCharacter", "foldCase", composed))
     beyond_ascii = F.octet_length(name) > F.length(name)
-    lowered = F.when(beyond_ascii, folded).otherwise(F.lower(name))
+    lowered = F.when(beyond_ascii, unicode_fold(name)).otherwise(F.lower(name))
     return F.trim(F.regexp_replace(lowered, r"(?U)\s+", " "))
 
 
@@ -38,3 +37,12 @@ def merge_spellings(rows: Mapping[str, int], rename: Mapping[str, str]) -> dict[
         final.setdefault(fold_text(spelling), " ".join(spelling.split()))
     final |= {fold_text(old): final[fold_text(new)] for old, new in rename.items()}
     return {spelling: final[fold_text(spelling)] for spelling in rows}
+
+
+def respelled(text: Column, final: Mapping[str, str]) -> Column:
+    """An empty final name stands for none."""
+    changed = sorted((old, new) for old, new in final.items() if old != new)
+    if not changed:
+        return text
+    lookup = F.map_from_arrays(*(F.lit(list(side)) for side in zip(*changed, strict=True)))
+    return F.nullif(F.coalesce(F.try_element_at(lookup, text), text), F.lit(""))

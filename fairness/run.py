@@ -14,8 +14,8 @@ from fairness.evidence.settings import Limits
 from fairness.evidence.verdicts import fails, judge
 from fairness.redact import redact
 from fairness.report.findings import summary
+from fairness.storage import Folder, open_folder
 from fairness.store.archive import Archive, private_beside
-from fairness.store.folder import Folder, open_folder
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_run
 from fairness.tables import DRIFT, HISTORY, KEY, TREND

@@ -1,12 +1,12 @@
 """Tells another system what a finished run found."""
 
 import json
-import logging
 import urllib.request
 from http.client import HTTPException
 from urllib.error import HTTPError
 
 from fairness.config.model import Webhook
+from fairness.progress import progress
 from fairness.redact import redact
 from fairness.run import Run
 
@@ -27,4 +27,4 @@ def notify(run: Run, webhook: Webhook) -> None:
     except (OSError, HTTPException, ValueError) as error:
         # Only these are sure not to quote the URL, whose path is often a secret.
         cause = f"HTTP {error.code}" if isinstance(error, HTTPError) else type(error).__name__
-        logging.getLogger("placefair").warning("The webhook failed (%s). The run is stored.", cause)
+        progress.warning("The webhook failed (%s). The run is stored.", cause)

@@ -40,15 +40,15 @@ def check(arguments: argparse.Namespace) -> int:
 
     from fairness.engine.launch import start_session
     from fairness.engine.sql_settings import audit_settings
-    from fairness.ingest.check import check_inputs
+    from fairness.pipeline.inputs import check_samples
 
     with start_session(arguments.master, arguments.verbose) as spark, audit_settings(spark):
-        print(redact(check_inputs(spark, config)))
+        print(redact(check_samples(spark, config)))
     return FINISHED
 
 
 def init(arguments: argparse.Namespace) -> int:
-    from fairness.ingest.starter import starter_config
+    from fairness.onboarding.init import starter_config
 
     config: Path = arguments.output
     if config.exists():
@@ -62,7 +62,7 @@ def init(arguments: argparse.Namespace) -> int:
 
 def report(arguments: argparse.Namespace) -> int:
     from fairness.run import open_run
-    from fairness.store.folder import open_folder
+    from fairness.storage import open_folder
     from fairness.store.runs import REPORT
 
     run = open_run(arguments.run, arguments.date)

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from fairness.config.load import load_config
-from fairness.inputs.settings import Inputs
+from fairness.inputs import Inputs
 from tests.conftest import ROOT
 from tests.release.common import without_defaults
 

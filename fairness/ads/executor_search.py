@@ -6,6 +6,7 @@ import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.sql import SparkSession
 
+from fairness.engine import jvm
 from fairness.engine.driver import collect_arrow
 from fairness.settings import Capacity
 from fairness.solvers.pairs import Search
@@ -28,13 +29,12 @@ class _ExecutorSearch:
         self._sent_rows: Broadcast[Rows] | None = None
 
     def __call__(self, rows: Rows, query: Query) -> Pairs:
-        context = self._spark.sparkContext
         if self._sent_rows is None or rows is not self._rows:
             if self._sent_rows is not None:
                 self._sent_rows.destroy()
-            self._rows, self._sent_rows = rows, context.broadcast(rows)
-        sent_rows, sent_query = self._sent_rows, context.broadcast(query)
-        parts = context.defaultParallelism
+            self._rows, self._sent_rows = rows, jvm.broadcast(self._spark, rows)
+        sent_rows, sent_query = self._sent_rows, jvm.broadcast(self._spark, query)
+        parts = jvm.cores(self._spark)
 
         def search(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:

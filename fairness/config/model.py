@@ -14,7 +14,7 @@ from pydantic import (
 from fairness.ads.settings import Ads
 from fairness.evidence.settings import EvidenceSettings, Limits
 from fairness.groups.settings import Labels
-from fairness.inputs.settings import Inputs
+from fairness.inputs import Inputs
 from fairness.measuring.audit import Audit
 from fairness.measuring.metric import Metric
 from fairness.metrics import audits, metrics_by_name

@@ -14,6 +14,19 @@ Keep = Callable[[DataFrame], DataFrame]
 """Materialises a DataFrame that is used twice. Stages ask; only the pipeline decides how."""
 
 
+def keep_in_memory(frame: DataFrame) -> DataFrame:
+    """For a run that stores nothing. Spark frees the blocks once the frame is unreachable."""
+    return frame.localCheckpoint()
+
+
+def count_rows(frame: DataFrame) -> int:
+    return frame.count()
+
+
+def collect_sum(frame: DataFrame, column: str) -> int:
+    return frame.agg({column: "sum"}).take(1)[0][0] or 0
+
+
 def collect_arrow(
     frame: DataFrame, what: str, capacity: Capacity, setting: str = "max_driver_rows"
 ) -> pa.Table:

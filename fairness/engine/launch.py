@@ -10,9 +10,9 @@ from importlib import resources
 from pathlib import Path
 
 import psutil
-from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
+from fairness.engine.jvm import start_jvm
 from fairness.errors import ConfigError
 
 _OLDEST_JAVA = 17
@@ -43,9 +43,7 @@ def start_session(master: str | None = None, verbose: bool = False) -> SparkSess
     if not is_submitted:
         require_java()
         _prepare_jvm(master, verbose)
-    # Only with the JVM up does SparkConf hold what the user has set.
-    SparkContext._ensure_initialized()
-    conf = SparkConf()
+    conf = start_jvm()
     if master:
         conf.setMaster(master)
     conf.setIfMissing("spark.master", "local[*]")

@@ -5,10 +5,21 @@ from contextlib import contextmanager
 
 from pyspark.sql import SparkSession
 
-from fairness.ingest.read import READER_SETTINGS
-
-# Each of these decides what a result is, not how fast it comes, so they override the caller's.
-_SETTINGS = {**READER_SETTINGS, "spark.sql.session.timeZone": "UTC"}
+# These decide what a result is, so they override the caller's.
+_SETTINGS = {
+    "spark.sql.session.timeZone": "UTC",
+    # Otherwise the columns that a query selects would decide which rows are malformed.
+    "spark.sql.csv.parser.columnPruning.enabled": "false",
+    "spark.sql.csv.filterPushdown.enabled": "false",
+    "spark.sql.json.filterPushdown.enabled": "false",
+    "spark.sql.legacy.javaCharsets": "true",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.timestampType": "TIMESTAMP_LTZ",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+    # The default is a task for each of up to 10,000 files, only to look at its size.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "16",
+}
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveInt
 
-from fairness.inputs.settings import GroupsInput
+from fairness.inputs.groups import GroupsInput
 from fairness.settings import PathOrUri, Section
 
 

@@ -6,26 +6,9 @@ import re
 from collections.abc import Collection
 from typing import Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairness.settings import PathOrUri, Section, Share, Zone
-
-COLUMNS = {
-    "checkins": ("user", "time", "lat", "lon", "venue", "count", "id"),
-    "photos": ("user", "time", "lat", "lon", "id", "tags", "caption", "labels"),
-    "traces": ("user", "time", "lat", "lon"),
-    "venues": ("venue", "lat", "lon", "class", "name", "weight"),
-    "groups": ("user", "attribute", "group", "weight"),
-    "profiles": ("user", "name"),
-    "recommendations": (
-        *("user", "time", "lat", "lon", "venue"),
-        *("recommender", "rank", "request", "score"),
-    ),
-    "interests": ("user", "topic", "score", "label"),
-    "deliveries": ("user", "time", "campaign", "targeted", "count"),
-    "target": ("outcome", "weight", "group"),
-    "births": ("name", "sex", "count"),
-}
 
 EPOCH_UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 DAY_ORDERS = ("day_first", "month_first")
@@ -60,6 +43,11 @@ class Input(Section):
     rename: dict[str, str] = Field(default_factory=dict)
     max_set_aside: Share = 0.2
 
+    @property
+    def extra_columns(self) -> list[str]:
+        """Those that the user asks for, beyond the ones that the input declares."""
+        return []
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:
@@ -91,35 +79,3 @@ class Input(Section):
         if self.path is not None and self.table is not None:
             raise ValueError("give a path or a table, not both")
         return self
-
-
-class GroupsInput(Input):
-    attributes: list[str] | None = Field(default=None, min_length=1)
-    intersections: list[list[str]] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _columns_are_known(self) -> Self:
-        check_column_names(self.columns, [*COLUMNS["groups"], *(self.attributes or ())])
-        return self
-
-
-class Inputs(Section):
-    checkins: Input | None = None
-    photos: Input | None = None
-    traces: Input | None = None
-    venues: Input | None = None
-    groups: GroupsInput | None = None
-    profiles: Input | None = None
-    recommendations: Input | None = None
-    interests: Input | None = None
-    deliveries: Input | None = None
-
-    @field_validator("*")
-    @classmethod
-    def _columns_are_known(cls, spec: Input | None, info: ValidationInfo) -> Input | None:
-        if spec is not None and info.field_name != "groups":
-            check_column_names(spec.columns, COLUMNS[str(info.field_name)])
-        return spec
-
-    def named(self) -> dict[str, Input]:
-        return {name: spec for name, spec in self if spec is not None}

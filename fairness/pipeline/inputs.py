@@ -1,24 +1,32 @@
-"""Reads a night's inputs, through the stored state where there is one."""
+"""Reads a night's inputs. Only here is the config turned into what reading and checking take."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from pyspark.sql import DataFrame, SparkSession
 
+from fairness.checking.checked import CheckedInputs, check_inputs
+from fairness.checking.set_aside import Scope
 from fairness.config.model import Config
+from fairness.daily_counts import InputRows, InputState, StateRequest
 from fairness.engine.driver import Keep
-from fairness.ingest.files import list_files
-from fairness.ingest.load import CheckedInputs, load_inputs
-from fairness.ingest.read import read_input
-from fairness.inputs.settings import Input
+from fairness.errors import ConfigError
+from fairness.inputs import BY_NAME
+from fairness.inputs.groups import Births, Reference
+from fairness.inputs.history import Checkins
+from fairness.inputs.kind import InputKind, InputSource
+from fairness.inputs.recommendations import Recommendations, TargetTable
+from fairness.inputs.rows import one_each
+from fairness.inputs.settings import Input, check_column_names
+from fairness.onboarding.check import describe_inputs
 from fairness.places.grid import Grid
 from fairness.progress import progress
+from fairness.reading.files import files_of, reading_errors
+from fairness.reading.reader import Reader
 from fairness.seeds import fingerprint
-from fairness.store.folder import Folder
-from fairness.store.state import InputState, Need, Refreshed
+from fairness.storage import Folder
 from fairness.versions import placefair_version
-
-_WINDOWED = ("recommendations", "deliveries")
 
 
 def load_with_state(
@@ -29,50 +37,108 @@ def load_with_state(
     folder: Folder,
     run_id: str,
 ) -> CheckedInputs:
-    refreshed: dict[str, Refreshed] = {}
+    """Of the inputs with days, it reads only the files that the stored counts lack."""
+    return _load(spark, config, keep, frames, lambda kind: InputState(spark, folder, kind, run_id))
 
-    def fetch(name: str, spec: Input) -> DataFrame:
-        progress.info("Reading %s", name)
-        refreshed[name] = InputState(spark, folder, name, run_id).refresh(
-            list_files(spark, name, spec),
-            lambda files, settled: read_input(spark, name, spec, config, files, settled),
-            _need(name, spec, config),
-        )
-        return refreshed[name].rows
 
-    loaded = load_inputs(spark, config, keep, fetch, frames)
-    for name, state in refreshed.items():
-        counts = loaded.counts[name]
-        counts.files_read, counts.files_reused = state.files_read, state.files_reused
-        counts.late_rows = state.late_rows
-        if state.settings_changed:
-            loaded.warnings.append(
+def load_unstored(
+    spark: SparkSession, config: Config, keep: Keep, frames: Mapping[str, DataFrame]
+) -> CheckedInputs:
+    return _load(spark, config, keep, frames, None)
+
+
+def check_samples(spark: SparkSession, config: Config) -> str:
+    reader = Reader(spark, config.zone, config.capacity)
+    return describe_inputs(reader, sources_of(config, {}), _scope(config))
+
+
+def _load(
+    spark: SparkSession,
+    config: Config,
+    keep: Keep,
+    frames: Mapping[str, DataFrame],
+    state_of: Callable[[InputKind], InputState] | None,
+) -> CheckedInputs:
+    reader, read = Reader(spark, config.zone, config.capacity), {}
+    for source in sources_of(config, frames):
+        with reading_errors(source, config.capacity):
+            files = files_of(spark, source)
+            if state_of and files and source.kind.has_days:
+                progress.info("Reading %s", source.name)
+                state, request = state_of(source.kind), _request(source, config)
+                read[source] = state.refresh(files, partial(reader.read, source), request)
+            else:
+                read[source] = InputRows(
+                    keep(one_each(reader.read(source, files).rows)), len(files)
+                )
+    rows = {source: each.rows for source, each in read.items()}
+    checked = check_inputs(rows, _scope(config), config.capacity, keep)
+    for source, each in read.items():
+        name, counts = source.name, checked.counts[source.name]
+        counts.files_read, counts.files_reused = each.files_read, each.files_reused
+        counts.late_rows = each.late_rows
+        if each.settings_changed:
+            checked.warnings.append(
                 f"{name}: its settings have changed, so all of it was read again."
             )
-        if state.late_rows:
-            loaded.warnings.append(
-                f"{name}: {state.late_rows:,} rows arrived late, for days that an earlier night "
+        if each.late_rows:
+            checked.warnings.append(
+                f"{name}: {each.late_rows:,} rows arrived late, for days that an earlier night "
                 "audited. They count tonight; run those dates again to correct their history."
             )
-    return loaded
+    return checked
 
 
-def _need(name: str, spec: Input, config: Config) -> Need:
+def sources_of(config: Config, frames: Mapping[str, DataFrame]) -> list[InputSource]:
+    """The inputs, and the side tables of labels and criteria. A DataFrame needs no section."""
+    if unknown := frames.keys() - BY_NAME.keys():
+        raise ConfigError(f"{min(unknown)!r} is no input; use {', '.join(BY_NAME)}.")
+    specs = {name: BY_NAME[name].settings() for name in frames} | config.inputs.named()
+    sources = [
+        InputSource(name, BY_NAME[name], spec, frames.get(name)) for name, spec in specs.items()
+    ]
+    if config.labels.reference:
+        sources.append(InputSource(Reference.name, Reference(), config.labels.reference))
+    if config.labels.names:
+        positions = {column.name: at for at, column in enumerate(Births.columns, 1)}
+        spec = Input(path=config.labels.names.path, columns={**positions}, missing=[])
+        sources.append(InputSource(Births.name, Births(), spec))
+    for criterion in config.recommenders.criteria if config.recommenders else ():
+        if isinstance(target := criterion.target, Input):
+            try:
+                check_column_names(target.columns, TargetTable().wanted_columns(target))
+            except ValueError as error:
+                raise ConfigError(f"the target of {criterion.name}: {error}") from None
+            sources.append(InputSource(f"target.{criterion.name}", TargetTable(), target))
+    for source in sources:
+        if not (source.spec.path or source.spec.table or source.name in frames):
+            raise ConfigError(f"{source.name} needs a `path` or a `table`.")
+    # Venues come first: what is wrong with them explains what is wrong with the rest.
+    return sorted(sources, key=lambda source: not source.kind.lists_venues)
+
+
+def _scope(config: Config) -> Scope:
+    audit = config.recommenders
+    locations = audit.locations if audit else None
+    needs_rank = audit is not None and audit.position_weighting != "none"
+    return Scope(config.date, config.first_day, config.area, locations, needs_rank)
+
+
+def _request(source: InputSource, config: Config) -> StateRequest:
     assert config.date is not None
-    recommenders = config.recommenders
-    by_day = {
-        "checkins": not (recommenders and recommenders.study and not studies_traces(config)),
-        "recommendations": not (recommenders and recommenders.rerank),
-        "deliveries": True,
-    }.get(name, False)
-    first_day = config.first_day if name in _WINDOWED else None
+    audit = config.recommenders
+    needs_events = {
+        Checkins.name: audit and audit.study and not studies_traces(config),
+        Recommendations.name: audit and audit.rerank,
+    }
+    by_day = source.kind.stored_as != "events" and not needs_events.get(source.name)
+    first_day = config.first_day if source.kind.is_windowed else None
     forget_before = None
     if first_day and config.nights.retention_days:
         forget_before = min(first_day, retained_from(config) or first_day)
-    reading = spec.model_dump(exclude={"path", "max_set_aside"})
+    reading = source.spec.model_dump(exclude={"path", "max_set_aside"})
     settings = fingerprint(reading, config.zone, by_day, placefair_version())
-    date = min(config.date, config.today)
-    return Need(settings, date, first_day, forget_before, by_day, repeats=name != "checkins")
+    return StateRequest(settings, min(config.date, config.today), first_day, forget_before, by_day)
 
 
 def retained_from(config: Config) -> dt.date | None:

@@ -1,41 +1,37 @@
 """One run from end to end: read, measure, judge, compare with earlier nights, store."""
 
-import contextlib
 import datetime as dt
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from fairness.checking.checked import CheckedInputs
+from fairness.checking.row_counts import RowCounts
 from fairness.config.definitions import definitions
 from fairness.config.model import Config
-from fairness.engine.driver import Keep
+from fairness.engine.driver import keep_in_memory
 from fairness.engine.sql_settings import audit_settings
 from fairness.errors import ConfigError
 from fairness.evidence.settings import each_limit
 from fairness.evidence.verdicts import judge
-from fairness.ingest.files import cause_of
-from fairness.ingest.load import CheckedInputs, load_inputs
+from fairness.inputs import INPUTS
 from fairness.measuring.audit import Audit, AuditResult
 from fairness.metrics import audits
-from fairness.pipeline.inputs import load_with_state, retained_from
+from fairness.pipeline.inputs import load_unstored, load_with_state
 from fairness.pipeline.measure import measure
-from fairness.pipeline.workspace import keep_in_folder, keep_in_memory, require_shared_disk
+from fairness.pipeline.output import writing
 from fairness.progress import progress
 from fairness.redact import redact
 from fairness.run import Run
-from fairness.settings import is_uri
-from fairness.store.archive import Archive, new_run_id, tidying
+from fairness.storage import open_folder
+from fairness.store.archive import new_run_id
 from fairness.store.drift import compare_nights
-from fairness.store.folder import open_folder
-from fairness.store.manifest import Manifest, RowCounts
+from fairness.store.manifest import Manifest
 from fairness.store.results import Results
-from fairness.store.state import tidy_state
 from fairness.tables import DETAILS, MEASUREMENTS
 from fairness.versions import versions
 
@@ -49,7 +45,7 @@ def run_night(
     """Runs the audits that `config` names, or `only` one, and stores the run under its output."""
     config, date = _dated(config)
     (config, chosen), run_id = _narrowed(config, only), new_run_id(date)
-    with audit_settings(spark), _writing(spark, config, run_id, only) as (archive, keep):
+    with audit_settings(spark), writing(spark, config, run_id, only) as (archive, keep):
         folder = archive.folder
         loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
         measured = measure(loaded.tables, config, chosen, keep)
@@ -77,7 +73,7 @@ def run_night(
 def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataFrame]) -> Run:
     config, date = _dated(config)
     with audit_settings(spark):
-        loaded = load_inputs(spark, config, keep_in_memory, frames=frames)
+        loaded = load_unstored(spark, config, keep_in_memory, frames)
         measured = measure(loaded.tables, config, config.audits, keep_in_memory)
     on_driver = {name: t for name, t in measured.private.items() if isinstance(t, pa.Table)}
     return Run(_results(spark, config, new_run_id(date), loaded, measured), None, on_driver)
@@ -87,7 +83,7 @@ def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
     """Brings the stored counts up to date, so that the audits that follow read no event file."""
     config, date = _dated(config)
     run_id = new_run_id(date)
-    with audit_settings(spark), _writing(spark, config, run_id) as (archive, keep):
+    with audit_settings(spark), writing(spark, config, run_id) as (archive, keep):
         return load_with_state(spark, config, keep, {}, archive.folder, run_id).counts
 
 
@@ -95,26 +91,6 @@ def _dated(config: Config) -> tuple[Config, dt.date]:
     """Fixes the date, so that a run that passes midnight audits one day."""
     date = config.last_day
     return config.model_copy(update={"date": date}), date
-
-
-@contextlib.contextmanager
-def _writing(
-    spark: SparkSession, config: Config, run_id: str, only: str | None = None
-) -> Iterator[tuple[Archive, Keep]]:
-    with contextlib.ExitStack() as stack:
-        try:
-            archive = Archive(open_folder(config.output, spark), only)
-            stack.enter_context(archive.writing(run_id, retained_from(config)))
-            keep = keep_in_folder(archive.folder, archive.work_path(run_id))
-            if not (is_uri(config.output) or str(spark.sparkContext.master).startswith("local")):
-                require_shared_disk(spark, keep)
-        except (OSError, Py4JJavaError, PySparkException) as error:
-            raise ConfigError(
-                f"Cannot write to {redact(config.output)}: {cause_of(error)}. "
-                "Make room there, or choose another `output`."
-            ) from None
-        stack.callback(tidying()(tidy_state), archive.folder, run_id)
-        yield archive, keep
 
 
 def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
@@ -134,7 +110,7 @@ def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
     for scope, metric, limit in each_limit(config.limits):
         if metric not in others:
             (limits.setdefault(scope, {}) if scope else limits)[metric] = limit
-    unread = ("recommendations",) if only == "ads" else ("interests", "deliveries")
+    unread = [kind.name for kind in INPUTS if kind.audit not in (None, only)]
     inputs = config.inputs.model_copy(update=dict.fromkeys(unread))
     return config.model_copy(update={"limits": limits, "inputs": inputs}), chosen
 

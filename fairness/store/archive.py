@@ -11,15 +11,14 @@ everything after that is tidying, which the next run completes if this one is ki
 
 import contextlib
 import datetime as dt
-import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
-from py4j.protocol import Py4JJavaError
 
-from fairness.store.folder import Folder, open_folder
+from fairness.progress import progress
+from fairness.storage import Folder, open_folder
 from fairness.store.leases import holds_lease, lease, live_runs
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_manifest, read_measurements, write_run
@@ -53,8 +52,8 @@ def tidying() -> Iterator[None]:
     """A failure to tidy must hide neither a stored result nor the error that ended a run."""
     try:
         yield
-    except (OSError, Py4JJavaError) as error:
-        logging.getLogger("placefair").warning(
+    except OSError as error:
+        progress.warning(
             "Warning: the next run will finish updating history and tidying up: %s", error
         )
 

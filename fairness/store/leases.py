@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import psutil
 from pydantic import BaseModel, ValidationError
 
-from fairness.store.folder import Folder
+from fairness.storage import Folder
 
 _LEASES = "private/leases"
 _RENEW_SECONDS = 300

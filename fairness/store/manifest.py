@@ -5,21 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from fairness.checking.row_counts import RowCounts
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 
 FORMAT_VERSION = 1
 _OTHER_METRICS = "*"  # Stands for every metric that a manifest does not list.
-
-
-class RowCounts(BaseModel):
-    """`read` is `kept` plus everything in `set_aside`."""
-
-    read: int
-    kept: int
-    set_aside: dict[str, int]
-    files_read: int = 0
-    files_reused: int = 0
-    late_rows: int = 0
 
 
 class ComparedNight(BaseModel):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fairness.errors import InputError
 from fairness.redact import redact
-from fairness.store.folder import Folder
+from fairness.storage import Folder
 from fairness.store.manifest import FORMAT_VERSION, Manifest
 from fairness.store.results import Results
 from fairness.tables import DETAILS, MEASUREMENTS

@@ -10,9 +10,9 @@ import pytest
 from pyspark.sql import functions as F
 
 import fairness
+from fairness.engine.driver import keep_in_memory
 from fairness.errors import InputError
 from fairness.inputs.settings import Input
-from fairness.pipeline.workspace import keep_in_memory
 from fairness.recommenders.criteria import contributions, divergences
 from fairness.recommenders.cube import Cube, build_cube
 from fairness.recommenders.settings import PAPER_CRITERIA, Criterion

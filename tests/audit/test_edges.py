@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import fairness
-from fairness.pipeline.workspace import keep_in_memory, require_shared_disk
+from fairness.engine.driver import keep_in_memory
+from fairness.pipeline.output import require_shared_disk
 
 USERS = [f"u{index}" for index in range(24)]
 

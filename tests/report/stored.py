@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fairness import tables
+from fairness.checking.row_counts import RowCounts
 from fairness.config.model import Config
-from fairness.store.manifest import ComparedNight, Manifest, RowCounts
+from fairness.store.manifest import ComparedNight, Manifest
 from fairness.store.results import Results
 
 DATE = dt.date(2026, 3, 9)

@@ -5,8 +5,8 @@ import errno
 import os
 import signal
 
+from fairness.storage import Folder
 from fairness.store.archive import Archive, new_run_id
-from fairness.store.folder import ArrowFolder
 from fairness.store.manifest import Manifest
 from fairness.store.results import Results
 from fairness.tables import DETAILS, MEASUREMENTS
@@ -14,12 +14,14 @@ from fairness.tables import DETAILS, MEASUREMENTS
 DAY = dt.date(2026, 1, 2)
 
 
-class FailingFolder(ArrowFolder):
+class FailingFolder(Folder):
     """From its nth change on, the process is killed or the disk is full."""
 
     def __init__(self, root, nth, how):
         super().__init__(str(root))
         self.left, self.how = nth, how
+        self._create, self._move = self._system.pipe_file, self._system.mv
+        self._system.pipe_file, self._system.mv = self._create_in_halves, self._step_and_move
 
     def _step(self, needs_room=False):
         self.left -= 1
@@ -28,14 +30,14 @@ class FailingFolder(ArrowFolder):
         if self.left < 0 and needs_room:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    def _create(self, path, content):
-        super()._create(path, content[: len(content) // 2])
+    def _create_in_halves(self, path, content):
+        self._create(path, content[: len(content) // 2])
         self._step(needs_room=True)
-        super()._create(path, content)
+        self._create(path, content)
 
-    def _replace(self, source, target):
+    def _step_and_move(self, source, target):
         self._step()
-        super()._replace(source, target)
+        self._move(source, target)
 
     def delete(self, path):
         self._step()

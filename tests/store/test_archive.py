@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import fairness
+from fairness.storage import open_folder
 from fairness.store import leases
 from fairness.store.archive import Archive, private_beside
-from fairness.store.folder import open_folder
 from fairness.store.leases import live_runs
 from tests.store.publishing import DAY, FailingFolder, publish
 

@@ -1,0 +1,87 @@
+"""All the inputs of a run, checked together. Each row's `rows` says how many it stands for."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.checking.across_inputs import judge_places, judge_users
+from fairness.checking.counts import Counts, count_inputs, row_counts
+from fairness.checking.refusals import BOOKKEEPING, judge_rows, rejects_of
+from fairness.checking.row_counts import RowCounts
+from fairness.checking.set_aside import Scope, at_venues, by_date, by_id, by_place
+from fairness.checking.spellings import find_spellings, merge_names
+from fairness.engine.driver import Keep
+from fairness.inputs.kind import InputKind, InputSource
+from fairness.settings import Capacity
+
+_BROADCAST_VENUES = 2_000_000
+
+
+@dataclass(frozen=True)
+class CheckedInputs:
+    tables: dict[str, DataFrame]  # History includes its rows outside the grid.
+    counts: dict[str, RowCounts]
+    rejects: dict[str, DataFrame]  # source, reason, raw, rows
+    warnings: list[str]  # Free of ids and rows, so they can be shared.
+
+
+def check_inputs(
+    typed: Mapping[InputSource, DataFrame], scope: Scope, capacity: Capacity, keep: Keep
+) -> CheckedInputs:
+    rows = with_all_reasons(typed, scope, capacity, keep)
+    counts = count_inputs(rows, capacity)
+    checked = CheckedInputs({}, {}, {}, judge_inputs(rows, counts, scope, capacity))
+    for source, frame in rows.items():
+        name, kind, kept = source.name, source.kind, _kept(frame, source.kind)
+        checked.tables.update({name: kind.table(kept), **kind.further_tables(kept)})
+        checked.counts[name] = row_counts(counts[source])
+        if checked.counts[name].set_aside.keys() - {"before_window"}:
+            checked.rejects[name] = rejects_of(frame)
+    return checked
+
+
+def with_all_reasons(
+    typed: Mapping[InputSource, DataFrame], scope: Scope, capacity: Capacity, keep: Keep
+) -> dict[InputSource, DataFrame]:
+    """The same rows, with merged names and coordinates from the venues, which must come first."""
+    dated = {
+        s: by_date(rows, s.kind, scope) if s.kind.has_days else rows for s, rows in typed.items()
+    }
+    spellings = find_spellings(dated, capacity)
+    done, venues = {}, None
+    for source, rows in dated.items():
+        kind, found = source.kind, spellings[source.name]
+        rows = merge_names(rows, source, found, capacity)
+        if kind.at_venues and venues is not None and found["venues"].sum():
+            rows = at_venues(rows, venues)
+        if "lat" in rows.columns:
+            rows = by_place(rows, kind, scope)
+        if found["ids"].sum():
+            rows = keep(by_id(rows, kind))
+        consistent = kind.check_across_rows(rows)
+        done[source] = rows if consistent is rows else keep(consistent)
+        if kind.lists_venues:
+            venues = kind.table(_kept(done[source], kind))
+            venues = F.broadcast(venues) if found["rows"].sum() <= _BROADCAST_VENUES else venues
+    return done
+
+
+def judge_inputs(
+    rows: Mapping[InputSource, DataFrame],
+    counts: Counts,
+    scope: Scope,
+    capacity: Capacity,
+    sampled: Collection[InputSource] = (),
+) -> list[str]:
+    """Raises if an input is unfit to audit; otherwise returns the warnings."""
+    own = [judge_rows(s, rows[s], counts[s], capacity, s in sampled) for s in rows]
+    return [*chain(*own), *judge_users(counts, sampled), *judge_places(counts, scope.by_venue)]
+
+
+def _kept(rows: DataFrame, kind: InputKind) -> DataFrame:
+    """The ads audit has no grid, so history outside it is still of use."""
+    also = ["outside_grid"] if kind.is_history else []
+    return rows.where(F.col("reason").isNull() | F.col("reason").isin(also)).drop(*BOOKKEEPING)

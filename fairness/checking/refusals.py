@@ -1,0 +1,103 @@
+"""Whether an input is fit to audit, given how many of its rows were set aside and why."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.checking.counts import kept_part, row_counts
+from fairness.engine.driver import collect
+from fairness.errors import CapacityError, InputError
+from fairness.inputs.kind import InputSource
+from fairness.reading.convert import ORIGIN
+from fairness.redact import shown
+from fairness.settings import Capacity
+
+BOOKKEEPING = (*ORIGIN, "rows", "stray")
+
+# Sound rows that the audit has no use for. They do not count toward `max_set_aside`.
+_OUT_OF_SCOPE = {
+    "after_date": "Check `date` and `time_format`.",
+    "before_window": "No row is in the window: check `date` and `window_days`.",
+    "outside_area": "Check `area`.",
+    "outside_grid": "Check `centre` (latitude first) and `side_m` under recommenders.locations.",
+    "zero_count": "Check the count column.",
+    "duplicate_id": "",
+    "duplicate_row": "",
+}
+_SWAP = "map them the other way round under `columns`."
+_ADVICE = {
+    "bad_encoding": "Some text is not valid in the declared encoding: set `encoding`.",
+    "bad_time": "Set `time_format`, or map `time` to another column.",
+    "bad_count": "Counts are whole numbers; set `decimal` if they have thousands separators.",
+    "malformed_row": "Check `separator`, and quote values that hold it.",
+    "unclosed_quote": "A quote runs past the end of its line. Set multiline = true if values hold "
+    "line breaks, or multiline = false to set such lines aside.",
+    "coordinates_out_of_range": f"They must be degrees. If lat and lon are swapped, {_SWAP}",
+    "swapped_coordinates": f"Latitude and longitude look swapped, as that would put these points "
+    f"in the area: {_SWAP}",
+    "missing_coordinates": "These rows have only a venue: add [inputs.venues], or set "
+    'recommenders.locations = { kind = "venue" }.',
+    "missing_venue": "Locations are venues, so rows need one: map `venue` under `columns`.",
+    "missing_rank": "Position weighting needs a rank: map `rank` under `columns`.",
+    "unknown_venue": "Their venue is not in `venues`. Ids are text: 007 is not 7.",
+}
+_USUAL_ADVICE = "Check `columns`, or mend the rows."
+
+
+def rejects_of(rows: DataFrame) -> DataFrame:
+    """A row that was screened out after reading has no text of its own, so it shows its values."""
+    own = [name for name in rows.columns if name not in BOOKKEEPING]
+    raw = F.coalesce("raw", F.to_json(F.struct(*own))).alias("raw")
+    return rows.where(F.col("reason") != "before_window").select("source", "reason", raw, "rows")
+
+
+def judge_rows(
+    source: InputSource, rows: DataFrame, counted: pd.DataFrame, capacity: Capacity, is_sample: bool
+) -> list[str]:
+    """Raises if the input is unfit to audit; otherwise returns its warnings."""
+    counts, spec, advice = row_counts(counted), source.spec, {**_ADVICE, **source.kind.advice}
+    if counts.read == 0:
+        raise InputError(f"{source}: it has no rows. Check `path`, or the job that writes it.")
+    if kept_part(counted)["users"].sum() > capacity.max_users:
+        raise CapacityError(f"{source}: distinct users", "max_users", capacity.max_users)
+    faults = {why: n for why, n in counts.set_aside.items() if why not in _OUT_OF_SCOPE}
+    # Years of sound rows before the window must not hide that tonight's are broken.
+    judged = counts.read - counts.set_aside.get("before_window", 0)
+    share = sum(faults.values()) / max(judged, 1)
+
+    def refuse(reasons: Mapping[str, int], problem: str) -> InputError:
+        ordered = sorted(reasons, key=lambda why: (-reasons[why], why))
+        numbers = ", ".join(f"{why} {reasons[why]:,}" for why in ordered)
+        remedy = (_OUT_OF_SCOPE | advice).get(ordered[0], _USUAL_ADVICE)
+        examples = _examples(rows, ordered[0], capacity)
+        return InputError(f"{source}: {problem} ({numbers}). {remedy}{examples}")
+
+    # These two can stand for any number of rows, or for one group in particular.
+    if "unclosed_quote" in faults and spec.multiline is None:
+        raise refuse({"unclosed_quote": faults["unclosed_quote"]}, "rows cannot be told apart")
+    if "bad_encoding" in faults and source.kind.needs_every_name:
+        raise refuse({"bad_encoding": faults["bad_encoding"]}, "names cannot be read")
+    if share > spec.max_set_aside:
+        limit = f"max_set_aside = {spec.max_set_aside:g}"
+        raise refuse(faults, f"{share:.1%} of {judged:,} rows cannot be used, more than {limit}")
+    if faults.get("swapped_coordinates", 0) > counts.kept:
+        raise refuse({"swapped_coordinates": faults["swapped_coordinates"]}, "few rows are kept")
+    if counts.kept == 0 and not is_sample:
+        raise refuse(counts.set_aside, f"none of its {counts.read:,} rows is kept")
+    return [
+        f"{source.name}: {n:,} of {counts.read:,} rows set aside as {why}. {advice[why]}"
+        for why, n in faults.items()
+        if why in advice
+    ]
+
+
+def _examples(rows: DataFrame, reason: str, capacity: Capacity) -> str:
+    some = rejects_of(rows).where(F.col("reason") == reason).limit(3)
+    found = collect(some, "examples", capacity)
+    lines = (
+        f"\n  {shown(source).rpartition('/')[2]}: {raw[:200]!r}"
+        for source, raw in zip(found["source"], found["raw"], strict=True)
+    )
+    return " Examples:" + "".join(lines) if len(found) else ""

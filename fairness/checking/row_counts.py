@@ -1,0 +1,14 @@
+"""What became of an input's rows, as the manifest records it."""
+
+from pydantic import BaseModel
+
+
+class RowCounts(BaseModel):
+    """`read` is `kept` plus everything in `set_aside`."""
+
+    read: int
+    kept: int
+    set_aside: dict[str, int]
+    files_read: int = 0
+    files_reused: int = 0
+    late_rows: int = 0

@@ -1,0 +1,77 @@
+"""Reasons to set a row aside that depend on the night, on other rows or on the venues."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import cast
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from fairness.inputs.kind import InputKind
+from fairness.inputs.rows import set_aside, without_repeats
+from fairness.places.box import BoundingBox
+from fairness.places.scheme import PlaceScheme
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which rows tonight's audits can use."""
+
+    date: dt.date | None = None
+    first_day: dt.date | None = None  # Of the inputs that have a window.
+    area: BoundingBox | None = None
+    locations: PlaceScheme | None = None
+    needs_rank: bool = False
+
+    @property
+    def by_venue(self) -> bool:
+        return self.locations is not None and not self.locations.needs_coordinates
+
+
+def by_date(rows: DataFrame, kind: InputKind, scope: Scope) -> DataFrame:
+    """The date outranks a fault, or years of old faults would be held against tonight's rows."""
+    reason, day = F.col("reason"), F.col("day")
+    dated = F.when(reason == "unclosed_quote", reason)  # It may hide rows of any day.
+    if scope.date:
+        dated = dated.when(day > F.lit(scope.date), "after_date")
+    if scope.first_day and kind.is_windowed:
+        dated = dated.when(day < F.lit(scope.first_day), "before_window")
+    return rows.withColumn("reason", dated.otherwise(reason))
+
+
+def at_venues(rows: DataFrame, venues: DataFrame) -> DataFrame:
+    """Gives a row without coordinates its venue's, and marks a venue that is not known."""
+    places = venues.select("venue", F.col("lat").alias("at_lat"), F.col("lon").alias("at_lon"))
+    filled = rows.join(places, "venue", how="left").select(
+        *(
+            F.coalesce(name, f"at_{name}").alias(name) if name in ("lat", "lon") else name
+            for name in rows.columns
+        ),
+        (F.col("venue").isNotNull() & F.col("at_lat").isNull()).alias("stray"),
+    )
+    return set_aside(filled, (F.col("lat").isNull(), "unknown_venue"))
+
+
+def by_place(rows: DataFrame, kind: InputKind, scope: Scope) -> DataFrame:
+    lat, lon = F.col("lat"), F.col("lon")
+    checks = []
+    if kind.at_venues and scope.by_venue:
+        checks.append((F.col("venue").isNull(), "missing_venue"))
+    if kind.at_venues and (scope.area or not scope.by_venue):
+        checks.append((lat.isNull(), "missing_coordinates"))
+    if kind.rank_column and scope.needs_rank:
+        checks.append((F.col(kind.rank_column).isNull(), "missing_rank"))
+    for reason, region in (("outside_area", scope.area), ("outside_grid", scope.locations)):
+        if region and reason in kind.bounds and (inside := region.contains(lat, lon)) is not None:
+            checks.append(
+                (~inside & cast(Column, region.contains(lon, lat)), "swapped_coordinates")
+            )
+            # A venue outside stays known, so that its visits are outside and not unknown.
+            checks += [] if kind.lists_venues else [(~inside, reason)]
+    return set_aside(rows, *checks)
+
+
+def by_id(rows: DataFrame, kind: InputKind) -> DataFrame:
+    """An id alone is not enough, since many exports number each file's rows afresh."""
+    event = [c.name for c in kind.columns if c.type in ("id", "time", "degrees") and c.name != "id"]
+    return without_repeats(rows, "id", *event, reason="duplicate_id")

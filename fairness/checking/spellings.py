@@ -1,0 +1,62 @@
+"""One query over all inputs for their names and ids, and one spelling for each name."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.engine.driver import collect
+from fairness.errors import CapacityError
+from fairness.inputs.kind import InputSource
+from fairness.inputs.rows import optional
+from fairness.reading.files import blaming
+from fairness.settings import Capacity
+
+_SPELLINGS_OF_A_NAME = 20  # Allowed for on average, before names are merged and counted.
+
+
+def find_spellings(
+    rows: Mapping[InputSource, DataFrame], capacity: Capacity
+) -> dict[str, pd.DataFrame]:
+    """For each input, by attribute and name as spelled: rows, ids, venues and the first rank."""
+    parts = (_by_name(source, frame, capacity) for source, frame in rows.items())
+    found = collect(reduce(DataFrame.unionByName, parts), "names in the inputs", capacity)
+    return {source.name: found[found["input"] == source.name] for source in rows}
+
+
+def _by_name(source: InputSource, rows: DataFrame, capacity: Capacity) -> DataFrame:
+    kind, usable = source.kind, source.kind.names(rows.where(F.col("reason").isNull()))
+    by_name = usable.groupBy("attribute", "named").agg(
+        F.sum("rows").alias("rows"),
+        F.count(optional(rows, "id", "string")).alias("ids"),
+        F.count(optional(rows, "venue", "string")).alias("venues"),
+        # The minimum of text would make Spark sort every row.
+        F.min(optional(rows, kind.rank_column or "", "long")).alias("first_rank"),
+    )
+    if kind.name_column:
+        by_name = by_name.limit(_SPELLINGS_OF_A_NAME * capacity.max_groups + 1)
+    return by_name.withColumn("input", F.lit(source.name))
+
+
+def merge_names(
+    rows: DataFrame, source: InputSource, spellings: pd.DataFrame, capacity: Capacity
+) -> DataFrame:
+    """Gives each name its commonest spelling, or the one that `rename` gives it."""
+    kind, most = source.kind, capacity.max_groups
+    if kind.name_column is None:
+        return rows
+    too_many = CapacityError(f"distinct {kind.name_column} names", "max_groups", most)
+    with blaming(source):
+        if len(spellings) > _SPELLINGS_OF_A_NAME * most:
+            raise too_many
+        final = kind.final_names(spellings, source.spec)
+        if len(set(final.values())) > most:
+            raise too_many
+    # A name whose rows have a rank of 0 counts from 0.
+    from_zero = spellings.loc[spellings["first_rank"] == 0, "named"].tolist()
+    if kind.rank_column and from_zero:
+        shift = F.col(kind.name_column).isin(from_zero).cast("long")
+        rows = rows.withColumn(kind.rank_column, F.col(kind.rank_column) + shift)
+    return kind.respell(rows, final)

@@ -1,0 +1,77 @@
+"""All that needs Spark's JVM and not only DataFrames. It imports without PySpark."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from fairness.engine import functions as F
+from fairness.redact import redact
+
+if TYPE_CHECKING:
+    from pyspark import Broadcast, SparkConf
+    from pyspark.sql import Column, SparkSession
+
+
+def start_jvm() -> SparkConf:
+    """Returns what the user has set, which is known only once the JVM is up."""
+    from pyspark import SparkConf, SparkContext
+
+    SparkContext._ensure_initialized()
+    return SparkConf()
+
+
+def is_on_one_machine(spark: SparkSession) -> bool:
+    return str(spark.sparkContext.master).startswith("local")
+
+
+def cores(spark: SparkSession) -> int:
+    return spark.sparkContext.defaultParallelism
+
+
+def broadcast(spark: SparkSession, value: Any) -> Broadcast[Any]:
+    return spark.sparkContext.broadcast(value)
+
+
+def hadoop_path(spark: SparkSession, uri: str) -> Any:
+    jvm: Any = spark._jvm
+    return jvm.org.apache.hadoop.fs.Path(uri)
+
+
+def hadoop_file_system(spark: SparkSession, uri: str) -> Any:
+    """With the session's credentials. PySpark has no public way to reach it."""
+    settings = spark._jsparkSession.sessionState().newHadoopConf()
+    return hadoop_path(spark, uri).getFileSystem(settings)
+
+
+def unicode_fold(text: Column) -> Column:
+    """Spark has no Unicode normalisation, so this calls the ICU library that Spark ships."""
+
+    def icu(owner: str, method: str, text: Column) -> Column:
+        return F.reflect(F.lit(f"com.ibm.icu.{owner}"), F.lit(method), text, F.lit(True))
+
+    composed = icu("text.Normalizer", "compose", text)
+    return icu("text.Normalizer", "compose", icu("lang.UCharacter", "foldCase", composed))
+
+
+def engine_errors() -> tuple[type[Exception], ...]:
+    from py4j.protocol import Py4JJavaError
+    from pyspark.errors import PySparkException
+
+    return Py4JJavaError, PySparkException
+
+
+@contextmanager
+def as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except engine_errors() as error:
+        raise OSError(cause_of(error)) from error
+
+
+def cause_of(error: Exception) -> str:
+    """The innermost cause, on one line and without Java's stack."""
+    causes = re.findall(r"^(?:Caused by)?: (.*)", str(error), re.MULTILINE)
+    return redact((causes[-1] if causes else str(error).partition("\n")[0])[:400])

@@ -1,1 +1,0 @@
-"""From files to checked tables and rejects."""

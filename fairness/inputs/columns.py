@@ -1,0 +1,95 @@
+"""What an input declares about a column, and the columns that several inputs share.
+
+Every stage knows what `user`, `time`, `lat`, `lon`, `venue`, `id` and `count` mean.
+"""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from fairness.errors import InputError
+from fairness.names import fold_text
+
+EXTRA = "attribute:"  # Before the name of a column that is read though it is not declared.
+MAX_COUNT = 1e12
+TAG_SEPARATORS = r"[;,|#＃，、]"
+
+
+@dataclass(frozen=True)
+class InputColumn:
+    name: str
+    type: Literal["text", "id", "time", "number", "degrees", "flag", "list", "tags"] = "text"
+    synonyms: tuple[str, ...] = ()  # Tiers of headers, best first. Two in one tier are ambiguous.
+    required: bool = False  # Every file must have the column.
+    default: str | float | None = None  # For a file without it.
+    filled: bool | None = None  # A blank cell is a fault. By default: if required or defaulted.
+    range: tuple[float, float] = (-1e300, 1e300)
+    whole: bool = False  # Its range must then lie within MAX_COUNT.
+    is_amount: bool = False  # Never negative, and may be written with thousands separators.
+    sparse: bool = False  # JSON records may lack it for longer than a sample.
+    per_event: bool = False  # Dropped where only days are stored.
+
+    @property
+    def needs_value(self) -> bool:
+        return (self.required or self.default is not None) if self.filled is None else self.filled
+
+    @property
+    def tiers(self) -> list[set[str]]:
+        """The plain headers that stand for this column, its own name first."""
+        return [{plain(self.name)}, *(set(map(plain, tier.split())) for tier in self.synonyms)]
+
+
+_USERS = ("user_id uid user_guid user_nsid", "user_name member_id customer_id", "device_id")
+_VENUES = ("venue_id poi_id poi place_id business_id", "location_id loc_id item_id")
+_TIMES = (
+    "timestamp date_time ts utc_time time_utc utc_timestamp event_time checkin_time "
+    "date_taken taken_at post_create_date",
+    "created_at created local_time epoch",
+    "date day dt",  # These may also stand beside a time of day.
+)
+USER = InputColumn("user", "id", _USERS, required=True)
+TIME = InputColumn("time", "time", _TIMES, required=True, per_event=True)
+LAT = InputColumn("lat", "degrees", ("latitude",), filled=False, sparse=True)
+LON = InputColumn("lon", "degrees", ("longitude lng long",), filled=False, sparse=True)
+POINT = replace(LAT, required=True), replace(LON, required=True)
+VENUE = InputColumn("venue", "id", _VENUES, sparse=True)
+WEIGHT = InputColumn("weight", "number", default=1.0, range=(0, 1e300), is_amount=True)
+COUNT = replace(
+    WEIGHT,
+    name="count",
+    synonyms=("visits checkins impressions",),
+    range=(0, MAX_COUNT),
+    whole=True,
+)
+
+
+@lru_cache(maxsize=4096)
+def plain(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", fold_text(header))
+
+
+def positions_of(ours: str, theirs: str | int, headers: Sequence[str]) -> list[int]:
+    """Where the column is that the config gives for ours, by name or by position."""
+    if isinstance(theirs, int):
+        if theirs > len(headers):
+            raise InputError(
+                f"columns.{ours} is {theirs}, but rows have {len(headers)} columns. "
+                "Check it, and `separator`."
+            )
+        return [theirs - 1]
+    exact = [index for index, header in enumerate(headers) if header.strip() == theirs]
+    alike = [index for index, header in enumerate(headers) if plain(header) == plain(theirs)]
+    if not exact and not alike:
+        nearest = difflib.get_close_matches(theirs, headers, n=1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else "Check `columns`."
+        raise InputError(f"no column {theirs!r} for {ours!r}. {columns_listed(headers)} {hint}")
+    return exact or alike
+
+
+def columns_listed(headers: Sequence[str]) -> str:
+    names = ", ".join(repr(header[:40]) for header in headers[:30])
+    return f"The columns are {names}." if any(headers) else "There is no header."

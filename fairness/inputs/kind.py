@@ -1,0 +1,133 @@
+"""What an input declares. The config, `init`, `check`, reading and state know nothing else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from fairness.engine import functions as F
+from fairness.inputs.columns import InputColumn
+from fairness.inputs.preview import Preview
+from fairness.inputs.rows import Check, set_aside
+from fairness.inputs.settings import Input
+from fairness.names import merge_spellings, respelled
+from fairness.redact import shown
+from fairness.storage import SourceFile
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame
+
+ANY_HISTORY = "history"  # In `users_of`, all the inputs that are history.
+
+
+class InputKind:
+    """A subclass gives `name` and `columns`, and whatever else differs from the defaults."""
+
+    name: str
+    columns: tuple[InputColumn, ...]
+    settings: type[Input] = Input
+    audit: Literal["recommenders", "ads"] | None = None  # The section that it turns on.
+    is_history = False  # It says where users have been.
+
+    has_days = False  # Rows belong to the day of their `time`, and are stored between nights.
+    is_windowed = False  # Only the last `window_days` count.
+    # Summing is worth its shuffle only where a day's rows often agree.
+    stored_as: Literal["events", "daily rows", "daily sums"] = "events"
+
+    at_venues = False  # A row may give a venue in place of coordinates.
+    lists_venues = False  # It says where those venues are.
+    bounds: tuple[str, ...] = ("outside_area", "outside_grid")  # Where its points must not be.
+    name_column: str | None = None  # Holds names, whose spellings are merged.
+    rank_column: str | None = None  # May count from 0 or from 1, for each name.
+    users_of: tuple[tuple[str, ...], ...] = ()  # Its users should be in one input of each tuple.
+    may_have_other_users = False  # If few are, that is only a warning.
+    needs_every_name = False  # A single row that cannot be decoded stops the run.
+    advice: Mapping[str, str] = {}  # By reason: how to mend such rows. They then get a warning.
+
+    # `init` gives a file to the input with the strongest claim, of those whose columns it has.
+    precedence = 10
+    file_names = ""  # A pattern for the names that settle it.
+    telltales: tuple[str, ...] = ()  # Otherwise, the file needs one of these columns too.
+    note_if_absent = ""
+
+    def column(self, name: str) -> InputColumn:
+        """One that is not declared is optional text."""
+        return next((each for each in self.columns if each.name == name), InputColumn(name))
+
+    def wanted_columns(self, spec: Input) -> list[str]:
+        return list(dict.fromkeys([*(each.name for each in self.columns), *spec.extra_columns]))
+
+    def data_files(self, files: list[SourceFile]) -> list[SourceFile]:
+        return files
+
+    def columns_read(
+        self, found: dict[str, int], headers: Sequence[str], spec: Any
+    ) -> dict[str, int]:
+        """The position of each column to read, given those that the headers were found to have."""
+        return found
+
+    def row_checks(self) -> list[Check]:
+        """Of a row's typed values, beyond what its columns declare."""
+        return []
+
+    def derive(self, rows: DataFrame, spec: Any) -> DataFrame:
+        """The columns that are checked and stored, from the typed ones."""
+        return rows
+
+    def names(self, rows: DataFrame) -> DataFrame:
+        """Adds `named`, a name as it is spelled, and the `attribute` that it is a name for."""
+        none = F.lit(None).cast("string")
+        named = F.col(self.name_column) if self.name_column else none
+        return rows.withColumns({"attribute": none, "named": named})
+
+    def final_names(self, spellings: pd.DataFrame, spec: Any) -> dict[str, str]:
+        """From the `rows` that each spelling has. An empty final name stands for none."""
+        return merge_spellings(spellings.groupby("named")["rows"].sum().to_dict(), spec.rename)
+
+    def respell(self, rows: DataFrame, final: Mapping[str, str]) -> DataFrame:
+        name = str(self.name_column)
+        rows = rows.withColumn(name, respelled(F.col(name), final))
+        loses_names = "" in final.values() and self.column(name).needs_value
+        return set_aside(rows, (F.col(name).isNull(), f"missing_{name}")) if loses_names else rows
+
+    def check_across_rows(self, rows: DataFrame) -> DataFrame:
+        """Sets aside rows that repeat or contradict each other."""
+        return rows
+
+    def table(self, kept: DataFrame) -> DataFrame:
+        """What audits get under the input's name."""
+        return kept
+
+    def further_tables(self, kept: DataFrame) -> dict[str, DataFrame]:
+        return {}
+
+    def claim(self, file: Preview) -> int:
+        """How sure `init` can be that a file with the required columns is this input. 0: not."""
+        if self.file_names and re.search(self.file_names, file.name):
+            return 100 + self.precedence
+        return self.precedence if not self.telltales or file.found.keys() & self.telltales else 0
+
+    def suggest_settings(self, file: Preview) -> Iterable[str]:
+        """Lines that `init` writes in the input's own section."""
+        return ()
+
+    def suggest_sections(self, file: Preview, history: Preview | None) -> dict[str, str]:
+        """Other sections that `init` writes, unless an input of higher precedence has them."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class InputSource:
+    """An input as one run is given it."""
+
+    name: str
+    kind: InputKind
+    spec: Input
+    frame: DataFrame | None = None  # The caller's own, in place of a path or a table.
+
+    def __str__(self) -> str:
+        place = (self.spec.path or self.spec.table) if self.frame is None else None
+        return f"{self.name}: {shown(place or 'DataFrame')}"

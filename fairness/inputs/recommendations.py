@@ -1,0 +1,56 @@
+"""What recommenders showed, and the shares that a criterion wants them to show."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fairness.engine import functions as F
+from fairness.inputs.columns import LAT, LON, MAX_COUNT, TIME, USER, VENUE, WEIGHT, InputColumn
+from fairness.inputs.kind import ANY_HISTORY, InputKind
+from fairness.inputs.preview import Preview
+from fairness.inputs.settings import Input
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+class Recommendations(InputKind):
+    name = "recommendations"
+    columns = (
+        *(USER, TIME, LAT, LON, VENUE),
+        InputColumn("recommender", "text", ("model algorithm",), default="default"),
+        InputColumn("rank", "number", ("position",), range=(0, MAX_COUNT), whole=True, sparse=True),
+        InputColumn("request", "id", ("request_id",), per_event=True),
+        InputColumn("score", "number", per_event=True),
+    )
+    audit = "recommenders"
+    has_days = is_windowed = at_venues = may_have_other_users = True
+    stored_as = "daily sums"
+    name_column = "recommender"
+    rank_column = "rank"
+    users_of = ((ANY_HISTORY,),)
+    advice: Mapping[str, str] = {"bad_score": "Scores must be finite numbers."}
+    precedence = 7
+    file_names = "recommend|recs"
+    telltales = ("recommender", "rank", "request", "score")
+
+    def derive(self, rows: DataFrame, spec: Input) -> DataFrame:
+        return rows.withColumn("count", F.lit(1).cast("long"))
+
+    def suggest_sections(self, file: Preview, history: Preview | None) -> dict[str, str]:
+        by_venue = history and "venue" in history.found and "venue" in file.found
+        locations = '{ kind = "venue" }' if by_venue else '{ kind = "decimal", digits = 3 }'
+        return {"recommenders": f"[recommenders]\nlocations = {locations}"}
+
+
+class TargetTable(InputKind):
+    """Given as a criterion's `target`, not under `[inputs]`."""
+
+    name = "target"
+    columns = (
+        InputColumn("outcome", required=True),
+        replace(WEIGHT, synonyms=("share",), required=True),
+        InputColumn("group"),
+    )

@@ -1,0 +1,1 @@
+"""The commands that a newcomer runs first: `init` and `check`."""

@@ -1,0 +1,135 @@
+"""`placefair check`: how each input is understood, from a sample of it."""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.checking.across_inputs import user_matches
+from fairness.checking.checked import judge_inputs, with_all_reasons
+from fairness.checking.counts import count_inputs, kept_part, row_counts
+from fairness.checking.set_aside import Scope
+from fairness.engine.driver import collect, keep_in_memory
+from fairness.inputs.columns import EXTRA
+from fairness.inputs.kind import InputSource
+from fairness.inputs.rows import one_each, optional
+from fairness.inputs.settings import Input
+from fairness.reading.files import files_of, reading_errors
+from fairness.reading.reader import FileGroup, Reader, TypedRows
+from fairness.settings import Capacity
+from fairness.storage import SourceFile
+
+_EVENT_FILES = 40
+_EVENT_ROWS = 50_000
+_SIDE_ROWS = 300_000
+_SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "a space"}
+_FORMAT_NAMES = {"json": "JSON Lines", "parquet": "Parquet", "table": "a catalog table"}
+
+
+def describe_inputs(reader: Reader, sources: list[InputSource], scope: Scope) -> str:
+    """Raises what a run would raise, as far as the samples show it."""
+    if not sources:
+        return "The config names no input."
+    capacity = reader.capacity
+    files, typed, rows, limits = {}, {}, {}, {}
+    for source in sources:
+        kind, files[source] = source.kind, files_of(reader.spark, source)
+        limits[source] = _EVENT_ROWS if kind.has_days else _SIDE_ROWS
+        if kind.lists_venues:  # Part of them would make visits to the others look like mistakes.
+            limits[source] = capacity.max_cells
+        with reading_errors(source, capacity):
+            chosen = _spread(files[source]) if kind.has_days else files[source]
+            typed[source] = reader.read(source, chosen)
+            # With one partition, Spark stops reading at the limit.
+            first = typed[source].rows.coalesce(1).limit(limits[source])
+            rows[source] = keep_in_memory(one_each(first))
+    rows = with_all_reasons(rows, scope, capacity, keep_in_memory)
+    counts = count_inputs(rows, capacity)
+    sampled = [
+        source
+        for source, counted in counts.items()
+        if counted["rows"].sum() >= limits[source]
+        or (source.kind.has_days and len(files[source]) > _EVENT_FILES)
+    ]
+    warnings = judge_inputs(rows, counts, scope, capacity, sampled)
+    extents = _extents(rows, capacity)
+    sections = [
+        [
+            str(source),
+            *_how_read(files[source], typed[source], source.spec),
+            *_what_found(counts[source], extents.loc[source.name], source in sampled),
+        ]
+        for source in sources
+    ]
+    matches = [f"{match.rate:.0%}: {match}" for match in user_matches(counts)]
+    sections += [["matches", *matches], ["warnings", *warnings]]
+    return "\n\n".join("\n  ".join(lines) for lines in sections if len(lines) > 1)
+
+
+def _spread(files: list[SourceFile]) -> list[SourceFile]:
+    if len(files) <= _EVENT_FILES:
+        return files
+    step = (len(files) - 1) / (_EVENT_FILES - 1)
+    return [files[round(step * at)] for at in range(_EVENT_FILES)]
+
+
+def _line(label: str, text: str) -> str:
+    return f"{label:<9}{text}"
+
+
+def _how_read(files: list[SourceFile], typed: TypedRows, spec: Input) -> Iterator[str]:
+    if files:
+        yield _line("files", f"{len(files):,}, {sum(file.size for file in files) / 1e6:,.1f} MB")
+    for group in typed.groups[:5]:
+        yield _line("layout", _layout(group, spec))
+        pairs = (
+            (ours.removeprefix(EXTRA), ".".join(group.schema.paths[at]) or f"column {at + 1}")
+            for ours, at in group.schema.mapping
+        )
+        yield _line("columns", ", ".join(f"{ours} = {theirs}" for ours, theirs in pairs))
+        if group.notation.time:
+            yield _line("times", str(group.notation.time))
+    if len(typed.groups) > 5:
+        yield _line("layout", f"and {len(typed.groups) - 5} more")
+    if "tags" in typed.settled:
+        yield _line("tags", f"separated by {spec.tag_separator or typed.settled['tags']}")
+
+
+def _layout(group: FileGroup, spec: Input) -> str:
+    schema = group.schema
+    if schema.dialect is None:
+        facts = [_FORMAT_NAMES[schema.format]]
+    else:
+        separator = _SEPARATOR_NAMES.get(schema.dialect.separator, schema.dialect.separator)
+        has_header = any(path[0] for path in schema.paths[: len(schema.paths) - schema.partitions])
+        facts = [f"{spec.encoding} text separated by {separator}"]
+        facts.append("a header" if has_header else "no header")
+    return ", ".join(facts + ["Hive-style partitions"] * bool(schema.partitions))
+
+
+def _extents(rows: Mapping[InputSource, DataFrame], capacity: Capacity) -> pd.DataFrame:
+    def extent(source: InputSource, frame: DataFrame) -> DataFrame:
+        ends = (
+            end(optional(frame, column, sql_type)).cast("string").alias(f"{end.__name__}_{column}")
+            for column, sql_type in (("day", "date"), ("lat", "double"), ("lon", "double"))
+            for end in (F.min, F.max)
+        )
+        return frame.where(F.col("reason").isNull()).agg(F.lit(source.name).alias("input"), *ends)
+
+    together = reduce(DataFrame.union, (extent(*item) for item in rows.items()))
+    return collect(together, "extents", capacity).set_index("input")
+
+
+def _what_found(counted: pd.DataFrame, extent: pd.Series, is_sample: bool) -> Iterator[str]:
+    counts = row_counts(counted)
+    facts = [f"{counts.read:,} {'sampled' if is_sample else 'read'}", f"{counts.kept:,} kept"]
+    yield _line("rows", ", ".join(facts + [f"{n:,} {why}" for why, n in counts.set_aside.items()]))
+    if users := kept_part(counted)["users"].sum():
+        yield _line("users", f"{users:,}")
+    if extent.get("min_day"):
+        yield _line("days", f"{extent['min_day']} to {extent['max_day']}")
+    if extent.get("min_lat"):
+        south, north, west, east = map(float, extent[["min_lat", "max_lat", "min_lon", "max_lon"]])
+        yield _line("area", f"lat {south:.4f} to {north:.4f}, lon {west:.4f} to {east:.4f}")

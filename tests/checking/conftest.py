@@ -1,0 +1,1 @@
+from tests.reading.conftest import spark  # noqa: F401
