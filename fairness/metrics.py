@@ -2,22 +2,25 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
-from fairness import population
-from fairness.ads import metrics as ads
 from fairness.measuring.audit import Audit
 from fairness.measuring.metric import Metric
-from fairness.recommenders import metrics as recommenders
+from fairness.recommenders.metrics import RECOMMENDERS_AUDIT, with_criteria
+
+_DECLARED = (  # In the order in which they run.
+    "fairness.population:POPULATION_AUDIT",
+    "fairness.recommenders.metrics:RECOMMENDERS_AUDIT",
+    "fairness.ads.metrics:ADS_AUDIT",
+)
 
 
-def audits(own_criteria: Collection[str] = ()) -> tuple[Audit, ...]:
-    """In the order in which they run."""
-    return (
-        population.POPULATION_AUDIT,
-        recommenders.recommenders_audit(own_criteria),
-        ads.ADS_AUDIT,
-    )
+def audits(own_criteria: Collection[str] = ()) -> list[Audit]:
+    declared = map(resolve_name, _DECLARED)
+    return [
+        with_criteria(own_criteria) if audit is RECOMMENDERS_AUDIT else audit for audit in declared
+    ]
 
 
 @cache

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 
 from fairness.config.model import Config
 from fairness.evidence.settings import Limits, each_limit
+from fairness.inputs import HISTORY_INPUTS
 from fairness.measuring.metric import Metric
 from fairness.metrics import metrics_by_name
 from fairness.population import POPULATION_AUDIT
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 from fairness.recommenders.settings import Recommenders
-
-HISTORY_INPUTS = ("checkins", "photos", "traces")
 
 
 def incoherences(config: Config) -> Iterator[str]:

@@ -3,8 +3,8 @@
 from functools import reduce
 from typing import Any
 
-from fairness.config.coherence import HISTORY_INPUTS
 from fairness.config.model import Config
+from fairness.inputs import HISTORY_INPUTS
 from fairness.seeds import fingerprint
 
 _FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips")

@@ -14,6 +14,7 @@ from fairness.config.coherence import incoherences, limit_mistakes
 from fairness.config.model import Config
 from fairness.errors import ConfigError
 from fairness.evidence.settings import Limits
+from fairness.inputs import INPUTS
 from fairness.measuring.metric import Metric
 from fairness.places import SCHEMES
 from fairness.redact import redact
@@ -38,10 +39,9 @@ def load_config(
     if isinstance(inputs := settings.get("inputs", {}), Mapping):
         inputs = settings["inputs"] = {name: {} for name in frames} | dict(inputs)
         # An input that only one audit reads asks for that audit.
-        if "recommendations" in inputs:
-            settings.setdefault("recommenders", {})
-        if "interests" in inputs or "deliveries" in inputs:
-            settings.setdefault("ads", {})
+        for kind in INPUTS:
+            if kind.audit and kind.name in inputs:
+                settings.setdefault(kind.audit, {})
     config = _validated(settings, name, folder)
     if mistakes := list(incoherences(config)):
         raise _error(name, mistakes)

@@ -1,26 +1,28 @@
 """The tables that an audit can be given. To add one, declare it in a file and list it here."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import ValidationInfo, create_model, field_validator
 
-from fairness.inputs import ads, groups, history, recommendations, venues
 from fairness.inputs.kind import InputKind
 from fairness.inputs.settings import Input, check_column_names
 from fairness.settings import Section
 
-INPUTS: tuple[InputKind, ...] = (
-    history.Checkins(),
-    history.Photos(),
-    history.Traces(),
-    venues.Venues(),
-    groups.DeclaredGroups(),
-    groups.Profiles(),
-    recommendations.Recommendations(),
-    ads.Interests(),
-    ads.Deliveries(),
+_DECLARED = (
+    "fairness.inputs.history:Checkins",
+    "fairness.inputs.history:Photos",
+    "fairness.inputs.history:Traces",
+    "fairness.inputs.venues:Venues",
+    "fairness.inputs.groups:DeclaredGroups",
+    "fairness.inputs.groups:Profiles",
+    "fairness.inputs.recommendations:Recommendations",
+    "fairness.inputs.ads:Interests",
+    "fairness.inputs.ads:Deliveries",
 )
 
+INPUTS: tuple[InputKind, ...] = tuple(resolve_name(path)() for path in _DECLARED)
+HISTORY_INPUTS = tuple(kind.name for kind in INPUTS if kind.is_history)
 BY_NAME = {kind.name: kind for kind in INPUTS}
 _SECTIONS: dict[str, Any] = {kind.name: (kind.settings | None, None) for kind in INPUTS}
 

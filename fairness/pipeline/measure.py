@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
-from fairness.config.coherence import HISTORY_INPUTS
 from fairness.config.model import Config
 from fairness.engine.driver import Keep
 from fairness.evidence.correction import corrected
 from fairness.groups.gather import gather_groups
+from fairness.inputs import HISTORY_INPUTS
 from fairness.measuring.audit import Audit, AuditData, AuditResult, Sampling
 from fairness.mobility.funnel import without_small_groups
 from fairness.mobility.history import visit_history

@@ -3,20 +3,20 @@
 import operator
 from collections.abc import Mapping
 from functools import reduce
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from fairness.places import decimal, square, venue
 from fairness.places.scheme import PlaceScheme
 
-SCHEMES: tuple[type[PlaceScheme], ...] = (
-    square.SquareGrid,
-    decimal.DecimalCells,
-    venue.VenueIds,
+_DECLARED = (
+    "fairness.places.square:SquareGrid",
+    "fairness.places.decimal:DecimalCells",
+    "fairness.places.venue:VenueIds",
 )
 
-
+SCHEMES: tuple[type[PlaceScheme], ...] = tuple(map(resolve_name, _DECLARED))
 _EACH: Any = reduce(operator.or_, SCHEMES)
 AnyScheme = Annotated[_EACH, Field(discriminator="kind")]
 

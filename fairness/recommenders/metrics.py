@@ -71,7 +71,10 @@ MRR = Metric(
 )
 
 
-def recommenders_audit(own_criteria: Iterable[str] = ()) -> Audit:
+def with_criteria(own_criteria: Iterable[str]) -> Audit:
     criteria = (*_PAPER, *map(_divergence, own_criteria))
     metrics = (*criteria, *map(outside_support, criteria), MRR)
     return Audit(metrics, "fairness.recommenders.audit:measure", "recommenders")
+
+
+RECOMMENDERS_AUDIT = with_criteria(())
