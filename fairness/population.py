@@ -27,9 +27,8 @@ def measure(data: AuditData) -> AuditResult:
     from fairness.engine.driver import collect  # It loads PySpark, which declarations do not.
 
     found: list[Measurement] = []
-    if "reference" in data.tables:
-        reference = Groups(collect(data.tables["reference"], "the reference labels", data.capacity))
-        found += agreement(data.groups, reference, data.sampling.min_users)
+    if data.groups.reference:
+        found += agreement(data.groups, data.groups.reference, data.sampling.min_users)
     if data.history is not None:
         totals = data.history.groupBy("user").agg(F.sum("count").alias("count")).where("count > 0")
         checkins = collect(totals, "users with a check-in", data.capacity, "max_users")

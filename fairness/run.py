@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +12,15 @@ import pyarrow as pa
 from fairness.config.load import checked_limits
 from fairness.errors import ConfigError, InputError
 from fairness.evidence.settings import Limits
-from fairness.evidence.verdicts import fails, judge
+from fairness.evidence.verdicts import fails
+from fairness.judging import judged, with_safe_upper_ends
 from fairness.redact import redact
 from fairness.report.findings import summary
 from fairness.storage import Folder, open_folder
 from fairness.store.archive import Archive, private_beside
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_run
-from fairness.tables import DRIFT, HISTORY, KEY, TREND
+from fairness.tables import HISTORY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +60,7 @@ class Run:
         return summary(self._results)
 
     def table(self, name: str) -> pd.DataFrame:
-        """A shareable table: shares, places, funnel, tuning, rerank_curve, drift or trend."""
+        """A shareable detail table, such as shares, drift or breaches."""
         return _one_of(self._results.details, name, "table").copy()
 
     def private_table(self, name: str) -> pd.DataFrame:
@@ -88,29 +90,14 @@ class Run:
 
     def judge(self, limits: Limits, fail_on: list[str] | None = None) -> "Run":
         """The same measurements under other limits. What is stored does not change."""
-        old = self._results
+        old = with_safe_upper_ends(self._results)
         settings = old.manifest.config
         rules = checked_limits(
             limits, settings["fail_on"] if fail_on is None else fail_on, old.metrics
         )
-        measurements = judge(old.measurements, rules.limits, old.metrics)
         settings = settings | rules.model_dump(include={"limits", "fail_on"})
         manifest = old.manifest.model_copy(update={"config": settings})
-
-        def rejudged(rows: pd.DataFrame) -> pd.DataFrame:
-            return rows.drop(columns="verdict").merge(measurements[[*KEY, "verdict"]], on=KEY)
-
-        trend = old.details[TREND.name]
-        is_tonight = trend["date"] == manifest.date
-        nights = [
-            *trend[~is_tonight].to_dict("records"),
-            *rejudged(trend[is_tonight]).to_dict("records"),
-        ]
-        details = old.details | {
-            DRIFT.name: DRIFT.conform(rejudged(old.details[DRIFT.name])),
-            TREND.name: TREND.conform(nights),
-        }
-        return Run(Results(manifest, measurements, details), self._path, self._private)
+        return Run(judged(replace(old, manifest=manifest)), self._path, self._private)
 
 
 def _one_of(known: Mapping[str, Any], name: str, kind: str) -> Any:

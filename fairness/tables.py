@@ -18,6 +18,7 @@ class Table:
     name: str
     key: Mapping[str, pa.DataType]
     values: Mapping[str, pa.DataType]
+    since_format: int = 1
 
     @property
     def schema(self) -> pa.Schema:
@@ -68,7 +69,7 @@ MEASUREMENTS = Table(
         "verdict": _TEXT,
         "limit": _NUMBER,
         "group_source": _TEXT,  # declared or inferred
-        "reason": _TEXT,  # why a value or its evidence is empty
+        "reason": _TEXT,  # what is missing, what a verdict assumes, or what would decide it
     },
 )
 KEY = list(MEASUREMENTS.key)
@@ -139,6 +140,8 @@ DRIFT = Table(
         "change": _NUMBER,
         "verdict": _TEXT,
         "previous_verdict": _TEXT,
+        "p_change": _NUMBER,  # Corrected across the table. Under 0.05, the change is beyond chance.
+        "status": _TEXT,
     },
 )
 
@@ -155,8 +158,51 @@ TREND = Table(
     },
 )
 
+# Comparisons that are past their limit, or were on the night before. `nights` counts those in a
+# row, from `since`; the columns that end in `_before` are the last night's.
+BREACHES = Table(
+    "breaches",
+    key=MEASUREMENTS.key,
+    values={
+        "status": _TEXT,
+        "since": pa.date32(),
+        "nights": _COUNT,
+        "status_before": _TEXT,
+        "nights_before": _COUNT,
+    },
+    since_format=2,
+)
+
+# Where cells are too fine for a pass: the lowest limit that a fair system passes at coarser ones.
+COARSER_CELLS = Table(
+    "coarser_cells",
+    key={**MEASUREMENTS.key, "step": _COUNT},
+    values={"cells": _TEXT, "lowest_limit": _NUMBER},
+    since_format=2,
+)
+
+# How many of a system's users have no group.
+UNLABELLED = Table(
+    "unlabelled",
+    key={"recommender": _TEXT, "campaign": _TEXT, "attribute": _TEXT},
+    values={"users": _COUNT, "unlabelled": _COUNT},
+    since_format=2,
+)
+
 DETAILS = {
-    table.name: table for table in (SHARES, PLACES, FUNNEL, TUNING, RERANK_CURVE, DRIFT, TREND)
+    table.name: table
+    for table in (
+        SHARES,
+        PLACES,
+        FUNNEL,
+        TUNING,
+        RERANK_CURVE,
+        DRIFT,
+        TREND,
+        BREACHES,
+        COARSER_CELLS,
+        UNLABELLED,
+    )
 }
 
 # For an ad server: each user's chance of the targeted ad. It names users, so it is stored apart.

@@ -1,5 +1,6 @@
 """The ads audit: visit profiles to the driver, then interests, policies, EMD and deliveries."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.ads import delivered
-from fairness.ads.disparity import emd_by_group
+from fairness.ads.disparity import emd_at_each_scale
 from fairness.ads.executor_search import executor_search
 from fairness.ads.interests import predict_interest, why_not_predictable
 from fairness.ads.metrics import AUC, EXPECTED_REVENUE
@@ -31,7 +32,10 @@ def measure(data: AuditData, ads: Ads) -> AuditResult:
     result, visits = AuditResult(), None
     if data.history is not None:
         progress.info("Collecting visit profiles")
-        levels = [level for scale in scales_of(ads) for level in scale.levels]
+        levels = [
+            *ads.digits,
+            *range(math.ceil(max(ads.digits))),
+        ]  # The coarser cost no more scans.
         visits = collect_visits(data.history, levels, data.capacity)
         if visits.users.empty:
             raise InputError(
@@ -41,7 +45,7 @@ def measure(data: AuditData, ads: Ads) -> AuditResult:
         result = _policies(data, ads, data.history, visits)
         result.measurements += _differences_in_visits(data, ads, visits)
     if "deliveries" in data.tables:
-        result.measurements += _deliveries(data, ads, visits)
+        result.extend(_deliveries(data, ads, visits))
     return result
 
 
@@ -120,19 +124,24 @@ def _modelled_topics(
 def _differences_in_visits(data: AuditData, ads: Ads, visits: VisitCounts) -> Iterator[Measurement]:
     for attribute in data.groups.attributes if ads.emd != "none" else ():
         members = data.groups.members(attribute, visits.users)
-        for scale in scales_of(ads):
-            progress.info("EMD by %s at %g digits", attribute, scale.digits)
-            yield from emd_by_group(scale.key, scale.profiles(visits), members, ads, data.sampling)
+        progress.info("EMD by %s", attribute)
+        yield from emd_at_each_scale(visits, members, ads, data.sampling)
 
 
-def _deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> Iterator[Measurement]:
+def _deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> AuditResult:
     progress.info("Auditing delivered ads")
     by_user = delivered.exposure_by_user(data.tables["deliveries"])
     table = collect(by_user, "deliveries by user", data.capacity)
     ks = [k for k in sorted(set(ads.k)) if np.isfinite(k)]
+    result, known = AuditResult(), None if visits is None else visits.users
     for campaign, exposure in table.set_index("user").sort_index().groupby("campaign"):
-        yield from delivered.between_groups(campaign, exposure, data.groups, data.sampling)
+        result.extend(
+            delivered.between_groups(campaign, exposure, data.groups, data.sampling, known)
+        )
         if visits is not None:
             for scale in scales_of(ads):
                 key, profiles = replace(scale.key, campaign=campaign), scale.profiles(visits)
-                yield from delivered.between_pairs(key, exposure, visits.users, profiles, ks)
+                result.measurements += delivered.between_pairs(
+                    key, exposure, visits.users, profiles, ks
+                )
+    return result

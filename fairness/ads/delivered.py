@@ -1,6 +1,5 @@
 """The audit of ads that were really delivered: between groups, and between similar users."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +10,12 @@ from scipy import sparse
 
 from fairness.ads import metrics
 from fairness.evidence.rates import RateTest
+from fairness.evidence.shut_out import shut_out
 from fairness.groups.members import Groups, too_small
-from fairness.measuring.audit import Sampling
+from fairness.measuring.audit import AuditResult, Sampling
 from fairness.measuring.measurement import Key, Measurement
 from fairness.solvers.lipschitz import audit_pairs
+from fairness.tables import UNLABELLED
 
 
 def exposure_by_user(deliveries: DataFrame) -> DataFrame:
@@ -38,25 +39,51 @@ def exposure_by_user(deliveries: DataFrame) -> DataFrame:
 
 
 def between_groups(
-    campaign: str, exposure: pd.DataFrame, groups: Groups, sampling: Sampling
-) -> Iterator[Measurement]:
-    """For one campaign's `exposure`, indexed by user: counted by impressions, then by people."""
+    campaign: str,
+    exposure: pd.DataFrame,
+    groups: Groups,
+    sampling: Sampling,
+    known: pd.Index | None = None,
+) -> AuditResult:
+    """For one campaign's `exposure`, indexed by user: counted by impressions, then by people.
+
+    `known` lists the users whom it could have served, if not all who have a group.
+    """
+    ones, impressions = np.ones(len(exposure)), exposure["impressions"].to_numpy(float)
+    trials = ones if sampling.weigh_users_alike else impressions
     ways = {
         (metrics.DELIVERED_RATE, metrics.DELIVERED_GAP, metrics.DELIVERED_RATIO): (
-            "targeted",
-            exposure["impressions"],
+            exposure["targeted"].to_numpy() * (trials / impressions),
+            trials,
         ),
         (metrics.REACHED_RATE, metrics.REACHED_GAP, metrics.REACHED_RATIO): (
-            "reached",
-            np.ones(len(exposure)),
+            exposure["reached"].to_numpy(),
+            ones,
         ),
     }
+    found, unlabelled = [], []
     for attribute in groups.attributes:
         members = groups.members(attribute, exposure.index)
+        served = pd.Series(members.sizes, members.names)
+        absent = shut_out(served, groups.sizes(attribute, known), sampling.min_users)
+        without = len(exposure) - len(members.labelled)
+        unlabelled.append(
+            {
+                "campaign": campaign,
+                "attribute": attribute,
+                "users": len(exposure),
+                "unlabelled": without,
+            }
+        )
         for (rate, gap, ratio), (hits, trials) in ways.items():
-            counts = exposure[[hits]].to_numpy(), np.asarray(trials, float)
-            test = RateTest(members, *counts, [Key(campaign=campaign)], sampling)
-            yield from (*test.rates(rate), *test.gaps(gap), *test.ratios(ratio))
+            test = RateTest(members, hits[:, None], trials, [Key(campaign=campaign)], sampling)
+            others = test.rate_of_the_judged()
+            for measured in (*test.rates(rate), *test.gaps(gap), *test.ratios(ratio)):
+                out = absent.get(str(measured.key.group))
+                if out and others and measured.metric is not rate:
+                    measured = out.measured(measured, 0.0 if measured.metric is ratio else others)
+                found.append(measured)
+    return AuditResult(found, {UNLABELLED.name: unlabelled})
 
 
 def between_pairs(

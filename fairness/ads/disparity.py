@@ -1,5 +1,6 @@
 """The EMD between each group and the rest, beside that of random groups of the same sizes."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,13 +10,52 @@ import numpy as np
 from scipy import sparse
 
 from fairness.ads.metrics import EMD
+from fairness.ads.scales import Scale, scales_of
 from fairness.ads.settings import Ads
-from fairness.evidence.inference import NO_REPLICATES, weigh_few
+from fairness.evidence.inference import NO_REPLICATES, UNKNOWN_MIX, weigh_few, without_pass
 from fairness.groups.members import Members, head_count, too_small_to_compare
 from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Key, Measurement
+from fairness.mobility.profiles import VisitCounts
 from fairness.seeds import derive_seed, generator
 from fairness.solvers.emd import Emd, Transport
+
+_FEWEST_REPLICATES = 2
+
+
+def emd_at_each_scale(
+    visits: VisitCounts, members: Members, ads: Ads, sampling: Sampling
+) -> list[Measurement]:
+    """Each also says how low a limit could be passed at coarser cells."""
+
+    def at(scale: Scale, sampling: Sampling = sampling) -> list[Measurement]:
+        return emd_by_group(scale.key, scale.profiles(visits), members, ads, sampling)
+
+    measured = {scale: at(scale) for scale in scales_of(ads)}
+    rough = replace(sampling, emd_replicates=min(sampling.emd_replicates, _FEWEST_REPLICATES))
+    floors = {}
+    for digits in sorted(visits.counts, reverse=True)[1:] if rough.emd_replicates else ():
+        scale = Scale(digits, multiscale=False)
+        floors[digits] = [
+            m.evidence.baseline + 2 * (m.evidence.ci_high - m.value)
+            if m.evidence and m.value is not None
+            else math.inf
+            for m in measured.get(scale) or at(scale, rough)
+        ]
+    return [
+        replace(
+            m,
+            coarser=tuple(
+                (f"cells of {digits:g} digits", limits[group])
+                for digits, limits in floors.items()
+                if digits < scale.digits
+            ),
+        )
+        if m.evidence
+        else m
+        for scale, found in measured.items()
+        for group, m in enumerate(found)
+    ]
 
 
 def emd_by_group(
@@ -36,7 +76,9 @@ def emd_by_group(
             result = _measure(transport(), inside, clusters, sampling.emd_replicates, seed)
         own = replace(key, attribute=members.attribute, group=name)
         measured = replace(result or Measurement(EMD), key=own, users=head_count(size))
-        found.append(measured.withheld(withheld[group]))
+        if members.errors:
+            measured = without_pass(measured, 1, UNKNOWN_MIX)
+        found.append(measured.noting(members.assumption).withheld(withheld[group]))
     return found
 
 

@@ -10,6 +10,7 @@ AD_SETTINGS = (
     (
         *(f"ads.{name}" for name in ("generic_revenue", "targeted_revenue", "emd", "emd_clusters")),
         "privacy.min_group_users",  # It decides a parity limit's rows and a ratio's reference.
+        "evidence.reference_groups",
     ),
     tuple(f"ads.interests.{name}" for name in _INTEREST_MODEL),
     "ads.parity.attributes",

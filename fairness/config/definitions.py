@@ -7,7 +7,7 @@ from fairness.config.model import Config
 from fairness.inputs import HISTORY_INPUTS
 from fairness.seeds import fingerprint
 
-_FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips")
+_FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips", "evidence.weighting")
 _OF_AN_INPUT = ("columns", "rename", "zone", "time_format")
 
 
@@ -30,8 +30,9 @@ def definitions(config: Config) -> dict[str, str]:
         {
             kind: {name: value for name, value in rule.items() if name != "path"}
             for kind, rule in settings.get("labels", {}).items()
-            if kind != "reference"
-        },
+            if kind not in ("reference", "unlabelled")
+        }
+        | _at(settings, ("labels.unlabelled",)),
     )
     return {
         name: fingerprint(shared, *(_at(settings, keys) for keys in metric.settings))

@@ -26,6 +26,7 @@ from fairness.settings import Capacity, PathOrUri, Privacy, Section, Zone
 
 class Nights(Section):
     compare_with: dt.date | None = None
+    breach_after: PositiveInt = 1
     retention_days: PositiveInt | None = None
 
 

@@ -1,31 +1,33 @@
 """P-values that hold the chance of any false alarm in a run to 5%."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import stats
 
 from fairness.evidence.inference import TIE
+from fairness.evidence.intervals import quietly
 from fairness.measuring.measurement import Measurement
+
+_TAIL = 0.05
 
 
 def corrected(measurements: Sequence[Measurement]) -> list[Measurement]:
     """Each with `p_adjusted`, among those that were tested in the same way."""
+    families = defaultdict(list)
+    for index, measured in enumerate(measurements):
+        if measured.evidence and (comparison := measured.metric.comparison):
+            is_counted = comparison.tested_by == "resampling" and not measured.is_shut_out
+            families[is_counted, measured.is_shut_out].append((index, measured.evidence))
     result = list(measurements)
-    for tested_by, correct in (("resampling", _max_t), ("few shuffles", _holm_once_a_pair)):
-        family = {
-            index: (measured, measured.evidence)
-            for index, measured in enumerate(measurements)
-            if measured.evidence
-            and (test := measured.metric.comparison)
-            and test.tested_by == tested_by
-        }
-        if not family:
-            continue
-        adjusted = correct([measured for measured, _ in family.values()])
-        for (index, (measured, evidence)), p in zip(family.items(), adjusted, strict=True):
+    for (is_counted, _), family in families.items():
+        tests = [measurements[index] for index, _ in family]
+        adjusted = _min_p(tests) if is_counted else _holm_once_a_pair(tests)
+        for (index, evidence), p in zip(family, adjusted, strict=True):
             evidence = replace(evidence, p_adjusted=max(p, evidence.p_value))
-            result[index] = replace(measured, evidence=evidence)
+            result[index] = replace(result[index], evidence=evidence)
     return result
 
 
@@ -43,22 +45,34 @@ def _holm_once_a_pair(family: list[Measurement]) -> np.ndarray:
     return holm(np.array([p for _, p in distinct]))[[distinct.index(test) for test in tests]]
 
 
-def _max_t(family: list[Measurement]) -> np.ndarray:
-    """Westfall and Young's step-down max-T.
+def _min_p(family: list[Measurement]) -> np.ndarray:
+    """Westfall and Young's step-down min-P: each test against the rarest of each replicate.
 
-    Holm would multiply the smallest possible p-value, 1 / (replicates + 1), by the number of
-    tests. Comparing with the largest standardised statistic of each replicate has no such floor.
+    A p-value is a scale that all tests share, so one with a long tail cannot drown the others.
     """
-    harms = np.round([measured.by_chance for measured in family], 10)
-    # Square roots make divergences and gaps about normal, so no one long tail rules.
-    roots = np.sign(harms) * np.sqrt(np.abs(harms))
-    spread = np.nanstd(roots, axis=1, keepdims=True)
-    scores = (roots - np.nanmean(roots, axis=1, keepdims=True)) / np.where(
-        spread > TIE, spread, np.nan
-    )
-    scores = np.nan_to_num(scores, nan=-1e9)
+    scores = _rarity(np.round([measured.by_chance for measured in family], 10))
     weakest_first = np.argsort(scores[:, 0], kind="stable")
     scores = scores[weakest_first]
     # Stepping down: each test competes only with itself and the weaker ones.
     shares = (np.maximum.accumulate(scores, axis=0) >= scores[:, :1] - TIE).mean(axis=1)
     return np.maximum.accumulate(shares[::-1])[::-1][np.argsort(weakest_first)]
+
+
+def _rarity(harms: np.ndarray) -> np.ndarray:
+    """−log p of every harm among those of its test, which is a row.
+
+    Counting gives no p under 1 / (replicates + 1), and among hundreds of tests most replicates
+    have such a one. So each test's largest harm also scores by how far it stands out from its
+    tail. The measured harm is treated like any replicate, which keeps the correction exact.
+    """
+    harms = np.nan_to_num(harms, nan=-np.inf)
+    as_large = stats.rankdata(-harms, "max", axis=1)
+    counted = np.isfinite(harms).sum(axis=1, keepdims=True)
+    tail = -np.sort(-harms, axis=1)[:, : max(int(_TAIL * harms.shape[1]), 5) + 1]
+    with quietly():
+        over = tail - tail[:, -1:]
+        scale = np.maximum(
+            over[:, 1:].mean(axis=1), np.std(harms, axis=1, where=np.isfinite(harms)) / 4
+        )
+        stands_out = np.nan_to_num(over[:, 0] / scale, posinf=0)
+    return np.log(counted / as_large) + (as_large == 1) * stands_out[:, None]

@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from fairness.evidence.inference import Replicates
-from fairness.evidence.intervals import around_excess, spanning
+from fairness.evidence.inference import TIE, Replicates
+from fairness.evidence.intervals import around_divergence, quietly
 from fairness.evidence.resampling import Resampler
+from fairness.groups.label_errors import LabelErrors
 from fairness.seeds import generator
 from udfs.jit import kernel
 
@@ -16,7 +17,7 @@ Slicing = Literal["group", "place", "none"]
 
 _MOST_DRAWS = 10**12
 _BATCH_ENTRIES = 4_000_000
-_UNLIKE_Z = 3
+_WELL_FILLED = 10  # Users in effect, from which a bootstrap's estimate of a cell's bias holds.
 _BASELINE_REPLICATES = 100  # A mean needs fewer than a tail does.
 
 
@@ -33,45 +34,106 @@ class DivergenceTest:
 
     def against_overall(self) -> Replicates:
         """The target is the log itself, rolled up. Chance is users swapping groups."""
-        # With those who have no group, the groups add up to everyone, and no user is summed twice.
+        # With the unlabelled as a last group, the groups add up to everyone.
         no_group = 1 - self.members.sum(axis=1)
         members = sparse.hstack([self.members, no_group[:, None]], format="csr")
-        resampler = Resampler(self.counts, members, self.replicates, self.seed)
+        counts = sparse.hstack([self.counts, self._noise_of_users()[:, None]], format="csr")
+        resampler = Resampler(counts, members, self.replicates, self.seed)
+        is_filled = self._is_well_filled(self.counts)
 
         def statistic(sums: np.ndarray) -> np.ndarray:
-            probe = self._slices(sums[:, :-1])
-            target = (sums if self.slicing == "group" else probe).sum(axis=1, keepdims=True)
-            return divergence(probe, target, self.alpha)
+            probe, target = self._overall_sides(sums[..., :-1])
+            both = _divergence_and_part(probe, target, self.alpha, is_filled)
+            noise = np.ones(both.shape[:2])
+            if self.slicing == "group":
+                noise = sums[:, :-1, -1] / probe.sum(axis=2) ** 2
+            return np.dstack([both, noise])
 
-        null = resampler.shuffled(statistic)
-        resampled = resampler.bootstrapped(statistic)
-        return Replicates(null, resampled, around_excess, own_baseline=self._own_baselines())
+        shuffled, resampled = resampler.shuffled(statistic), resampler.bootstrapped(statistic)
+        null = shuffled[..., 0]
+        with quietly():
+            baseline = np.nanmean(null, axis=0)
+            measured = statistic(resampler.observed())
+            sure = _sure_bias(measured, resampled, baseline)
+            as_noisy = _at_noise(null, shuffled[..., 2], measured[0, :, 2])
+            most = np.nanmean(as_noisy, axis=0)
+        if self.slicing == "group":
+            most = np.fmax(most, self._own_baselines())
+        return Replicates(null, around_divergence(most, sure, resampled[..., 0]), as_noisy)
 
-    def _own_baselines(self) -> np.ndarray | None:
-        """For each group that is plainly more or less active than the log's users, or else NaN.
+    def _noise_of_users(self) -> np.ndarray:
+        """What each user adds to a group's variance: in part by rows, in part by their square."""
+        rows = self.counts.sum(axis=1)
+        overall = self.counts.sum(axis=0) / rows.sum()
+        # Two rows of one user agree more often than those of two users, as far as tastes differ.
+        agreeing = (self.counts.power(2).sum(axis=1) - rows * rows.min()) / rows**2
+        pairs = 1 - rows.min() / rows
+        likeness = agreeing.sum() / pairs.sum() - overall @ overall if pairs.any() else 0
+        return rows * rows.min() + np.clip(likeness, 0, 1) * rows**2
 
-        Shuffling gives such a group another amount of evidence than it has, and so misjudges its
-        noise. A recommender that follows the whole log, seen through the group's rows, does not.
+    def _overall_sides(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        probe = self._slices(sums[:, :-1])
+        return probe, (sums if self.slicing == "group" else probe).sum(axis=1, keepdims=True)
+
+    def _own_baselines(self) -> np.ndarray:
+        """What a recommender that follows the whole log gives, seen through each group's rows.
+
+        Shuffles show little of a group whose users' activity is far from that of all others.
         """
-        activity = np.log(self.counts.sum(axis=1))
-        apart = np.abs(self.members.T @ (activity - activity.mean()))
-        by_chance = activity.std() * np.sqrt(self.members.power(2).sum(axis=0))
-        is_unlike = apart > _UNLIKE_Z * by_chance + 1e-6
-        if self.slicing != "group" or not is_unlike.any():
-            return None
-        overall = np.broadcast_to(self.counts.sum(axis=0), (len(apart), self.counts.shape[1]))
+        shape = self.members.shape[1], self.counts.shape[1]
+        overall = np.broadcast_to(self.counts.sum(axis=0), shape)
         null = replace(self, replicates=_BASELINE_REPLICATES).against_fixed(overall).null
-        return np.where(is_unlike, np.nan_to_num(null).mean(axis=0), np.nan)
+        # The group is part of the log that it is compared with.
+        others = 1 - self.members.T @ self.counts.sum(axis=1) / self.counts.sum()
+        return np.nan_to_num(null).mean(axis=0) * others
 
     def against_fixed(self, target: np.ndarray) -> Replicates:
         """`target` is groups x places. Chance is a recommender that follows it."""
         resampler = Resampler(self.counts, self.members, self.replicates, self.seed)
-        return self._against_follower(resampler, self._slices(target[None]))
+        is_filled = self._is_well_filled(self.counts)
+        return self._against_follower(resampler, is_filled, self._slices(target[None]))
 
     def against_history(self, history: sparse.csr_array) -> Replicates:
         """The same, but a group's history rests on its few users, so it is resampled too."""
         both = sparse.hstack([self.counts, history], format="csr")
-        return self._against_follower(Resampler(both, self.members, self.replicates, self.seed))
+        is_filled = self._is_well_filled(self.counts) & self._is_well_filled(history)
+        return self._against_follower(
+            Resampler(both, self.members, self.replicates, self.seed), is_filled
+        )
+
+    def unmixed(
+        self,
+        errors: LabelErrors,
+        fixed: np.ndarray | None = None,
+        history: sparse.csr_array | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each slice's divergence with the labels' errors undone, and its upper end."""
+        places = self.counts.shape[1]
+        counts = (
+            self.counts if history is None else sparse.hstack([self.counts, history], format="csr")
+        )
+        resampler = Resampler(counts, self.members, self.replicates, self.seed)
+        unlabelled = (1 - self.members.sum(axis=1)) @ self.counts
+
+        def statistic(sums: np.ndarray) -> np.ndarray:
+            if fixed is None and history is None:
+                rest = np.broadcast_to(unlabelled, (len(sums), 1, places))
+                probe, target = self._overall_sides(np.concatenate([sums, rest], axis=1))
+            else:
+                probe = self._slices(sums[..., :places])
+                target = self._slices(sums[..., places:] if fixed is None else fixed[None])
+            return divergence(probe.clip(min=0), target.clip(min=0), self.alpha)
+
+        values = statistic(errors.unmixed(resampler.observed()))[0]
+        none = np.zeros(len(values))
+        return values, values + around_divergence(
+            none, none, resampler.bootstrapped(statistic, errors)
+        ).above
+
+    def _is_well_filled(self, counts: sparse.csr_array) -> np.ndarray:
+        """Slices x outcomes."""
+        sums, squares = ((self.members.power(n).T @ counts.power(n)).toarray() for n in (1, 2))
+        return self._slices((sums**2 > _WELL_FILLED * squares)[None])[0]
 
     def _slices(self, sums: np.ndarray) -> np.ndarray:
         """From (replicates, groups, places) to (replicates, slices, outcomes)."""
@@ -80,7 +142,7 @@ class DivergenceTest:
         return sums if self.slicing == "group" else sums.transpose(0, 2, 1)
 
     def _against_follower(
-        self, resampler: Resampler, fixed: np.ndarray | None = None
+        self, resampler: Resampler, is_filled: np.ndarray, fixed: np.ndarray | None = None
     ) -> Replicates:
         places = self.counts.shape[1]
 
@@ -92,21 +154,29 @@ class DivergenceTest:
 
         def statistic(sums: np.ndarray) -> np.ndarray:
             probe, its_target = sides(sums)
-            measures = [divergence(probe, its_target, self.alpha), _chi_square(probe, observed[0])]
+            both = _divergence_and_part(probe, its_target, self.alpha, is_filled)
+            measures = [both[..., 0], both[..., 1], _chi_square(probe, observed[0])]
             if fixed is None:
                 measures.append(_paired_noise(probe, its_target, observed, target))
-            return np.stack(measures, axis=1)
+            return np.stack(measures, axis=-1)
 
         replicated = resampler.bootstrapped(statistic)
-        null = np.full_like(replicated[:, 0], np.nan)
+        null = np.full_like(replicated[..., 0], np.nan)
         for index in np.flatnonzero((observed[0].sum(axis=1) > 0) & (target[0].sum(axis=1) > 0)):
-            noise = replicated[:, 1, index]
+            noise = replicated[:, index, 2]
             null[:, index] = self._follower(observed[0, index], target[0, index], noise, int(index))
+        measured = _divergence_and_part(observed, target, self.alpha, is_filled)
+        with quietly():
+            baseline = np.nanmean(null, axis=0)
+            most = np.fmax(baseline, np.nanmean(replicated[..., 0], axis=0) - measured[0, :, 0])
+            margins = around_divergence(
+                most, _sure_bias(measured, replicated, baseline), replicated[..., 0]
+            )
         if fixed is not None:
-            return Replicates(null, replicated[:, 0], spanning)
-        paired = replicated[:, 2]
+            return Replicates(null, margins)
+        paired = replicated[..., 3]
         is_wider = np.nansum(paired, axis=0) > np.nansum(null, axis=0)
-        return Replicates(null, replicated[:, 0], spanning, np.where(is_wider, paired, null))
+        return Replicates(null, margins, np.where(is_wider, paired, null))
 
     def _follower(
         self, probe: np.ndarray, target: np.ndarray, noise: np.ndarray, index: int
@@ -138,27 +208,56 @@ class DivergenceTest:
 
 def divergence(probe: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
     """KL along the last of three axes, from unnormalised weights. NaN where a side is empty."""
-    target = np.broadcast_to(target, probe.shape)
-    return _divergence(np.ascontiguousarray(probe, dtype=np.float64), target, alpha)
+    return _divergence_and_part(probe, target, alpha, np.zeros(probe.shape[1:], bool))[..., 0]
+
+
+def _divergence_and_part(
+    probe: np.ndarray, target: np.ndarray, alpha: float, among: np.ndarray
+) -> np.ndarray:
+    """Along a last axis: the KL, and the sum of the shares of the outcomes `among`."""
+    probe, target = np.ascontiguousarray(probe, np.float64), np.broadcast_to(target, probe.shape)
+    return _divergence(probe, target, alpha, np.ascontiguousarray(among))
 
 
 @kernel
-def _divergence(probe: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
-    values = np.full(probe.shape[:2], np.nan)
+def _divergence(
+    probe: np.ndarray, target: np.ndarray, alpha: float, among: np.ndarray
+) -> np.ndarray:
+    values = np.full((*probe.shape[:2], 2), np.nan)
     for replicate in range(probe.shape[0]):
         for index in range(probe.shape[1]):
             q, t = probe[replicate, index], target[replicate, index]
             q_total, t_total = q.sum(), t.sum()
             if q_total == 0 or t_total == 0:
                 continue
-            scale, total, unseen = (1 - alpha) * t_total / q_total, 0.0, 0.0
+            scale, total, part, unseen = (1 - alpha) * t_total / q_total, 0.0, 0.0, -np.log(alpha)
             for outcome in range(len(q)):
-                if q[outcome] == 0:
-                    unseen += t[outcome]
-                elif t[outcome] > 0:
-                    total -= t[outcome] * np.log(scale * q[outcome] / t[outcome] + alpha)
-            values[replicate, index] = max(total - unseen * np.log(alpha), 0.0) / t_total
+                term = unseen * t[outcome]
+                if q[outcome] > 0 and t[outcome] > 0:
+                    term = -t[outcome] * np.log(scale * q[outcome] / t[outcome] + alpha)
+                total += term
+                if among[index, outcome]:
+                    part += term + scale * q[outcome] - (1 - alpha) * t[outcome]
+            values[replicate, index, 0] = max(total, 0.0) / t_total
+            values[replicate, index, 1] = part / t_total
     return values
+
+
+def _at_noise(null: np.ndarray, noise: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Each shuffled group's value, had it the real group's noise.
+
+    A shuffled group that draws a very busy user diverges far more than others. That long tail says
+    nothing of a real group without one, and would cost it power. The slope is fitted over shuffles.
+    """
+    x, y = np.log(noise), np.log(null + TIE)
+    x_apart = x - np.nanmean(x, axis=0)
+    slope = np.nansum(x_apart * y, axis=0) / (np.nansum(x_apart**2, axis=0) + 1e-6)
+    return null * (own / noise) ** slope.clip(0, 1)
+
+
+def _sure_bias(measured: np.ndarray, resampled: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    """The bootstrap's estimate of the bias, from the well-filled cells alone."""
+    return np.clip(np.nanmean(resampled[..., 1], axis=0) - measured[0, :, 1], 0, baseline)
 
 
 def _chi_square(probe: np.ndarray, observed: np.ndarray) -> np.ndarray:

@@ -1,40 +1,56 @@
-"""95% intervals for a statistic's excess over chance.
+"""How far below and above a measured harm the true one may lie, 95 times in 100.
 
-Every statistic here is 0 in a population with no disparity and positive otherwise, so sampling
-biases it upward and a percentile interval misses the truth. Each function takes the value, its
-replicates under chance alone, and those over a bootstrap of users.
+Divergences and gaps are 0 without a disparity and positive otherwise, so sampling biases them
+upward. Each function takes replicates x tests, under chance alone and over a bootstrap of users.
 """
 
-from collections.abc import Callable
+import contextlib
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 LEVEL = 0.05
-
-Interval = Callable[[float, np.ndarray, np.ndarray], tuple[float, float]]
-
-
-def around_excess(value: float, null: np.ndarray, resampled: np.ndarray) -> tuple[float, float]:
-    """The basic bootstrap interval, with the baseline for the bias. For an exact null."""
-    low, high = np.quantile(resampled - resampled.mean(), [LEVEL / 2, 1 - LEVEL / 2])
-    excess = value - null.mean()
-    return excess - max(high, 0), excess - min(low, 0)
+Z = 1.959964
 
 
-def spanning(value: float, null: np.ndarray, resampled: np.ndarray) -> tuple[float, float]:
-    """For a null that is a model: spans its estimate of the bias and the bootstrap's own."""
-    low, high = around_excess(value, null, resampled)
-    shift = null.mean() - (resampled.mean() - value)
-    return low + min(shift, 0), high + max(shift, 0)
+class Margins(NamedTuple):
+    below: np.ndarray
+    above: np.ndarray
 
 
-def around_gap(value: float, null: np.ndarray, resampled: np.ndarray) -> tuple[float, float]:
+def around_divergence(
+    most_bias: np.ndarray, least_bias: np.ndarray, resampled: np.ndarray
+) -> Margins:
+    """The lower end takes off all the bias that there may be, and the upper only what is sure.
+
+    A divergence is convex, so on average a sample's is no less than the true one. That makes the
+    raw value a safe start for a pass. The excess over chance is not: in thin cells noise hides
+    real differences, and subtracting chance removes both.
+    """
+    with quietly():
+        mean = np.nanmean(resampled, axis=0)
+        down, up = np.abs(np.nanquantile(resampled, [LEVEL / 2, 1 - LEVEL / 2], axis=0) - mean)
+    # The noise grows with the root of the value, so a value that fell short understates it.
+    above = np.maximum(down, up)
+    above += above**2 / np.maximum(4 * mean, 1e-12)
+    return Margins(most_bias + (down + up) / 2, above - least_bias)
+
+
+def around_gap(null: np.ndarray, resampled: np.ndarray) -> Margins:
     """For the size of a difference, which is biased only while it is within its own noise.
 
     A small group's bootstrap understates that noise, so the null's sets a floor.
     """
-    margin = max(
-        stats.norm.isf(LEVEL / 2) * resampled.std(), np.quantile(null, 1 - LEVEL), null.mean()
-    )
-    return value - margin, value + margin
+    with quietly():
+        floor = np.maximum(np.nanquantile(null, 1 - LEVEL, axis=0), np.nanmean(null, axis=0))
+        margin = np.maximum(Z * np.nanstd(resampled, axis=0), floor)
+    return Margins(margin, margin)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """An empty group's statistics are NaN, which is no cause for a warning."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        yield

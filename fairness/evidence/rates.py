@@ -2,18 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from fairness.evidence.inference import NO_REPLICATES, Replicates, weigh
-from fairness.evidence.intervals import around_gap
+from fairness.evidence.dominance import busiest_shares, if_dominated
+from fairness.evidence.inference import (
+    NO_REPLICATES,
+    UNKNOWN_MIX,
+    Replicates,
+    reaching,
+    weigh,
+    with_second_estimate,
+    without_pass,
+)
+from fairness.evidence.intervals import Margins, Z, around_gap, quietly
+from fairness.evidence.reference import choose_reference
 from fairness.evidence.resampling import Resampler, Statistic
+from fairness.groups.label_errors import LabelErrors
 from fairness.groups.members import Members, head_count, too_small, too_small_to_compare
 from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Key, Measurement
 from fairness.measuring.metric import Metric
-from fairness.seeds import derive_seed
+from fairness.seeds import derive_seed, generator
 
 
 @dataclass(frozen=True)
@@ -33,9 +45,12 @@ class RateTest:
         return Resampler(counts, self.members.weights[labelled], sampling.replicates, seed)
 
     def rates(self, metric: Metric) -> list[Measurement]:
-        with np.errstate(invalid="ignore"):
-            values = group_rates(self.resampler().observed())[0]
-        return self._measured(metric, values, self._too_small_alone())
+        return self._estimated(metric, group_rates, self._too_small_alone())
+
+    def rate_of_the_judged(self) -> float:
+        """Over the groups that are large enough, for the first key."""
+        sums = self._sums[0][[small is None for small in self._too_small_alone()]].sum(axis=0)
+        return sums[0] / sums[-1] if sums[-1] else 0.0
 
     def standard_errors(self, metric: Metric) -> list[Measurement]:
         """Of each rate where every user is one trial: s / √n, with n the effective size."""
@@ -53,38 +68,124 @@ class RateTest:
         def gap(sums: np.ndarray) -> np.ndarray:
             return np.abs(group_rates(sums) - group_rates(sums.sum(axis=1, keepdims=True) - sums))
 
-        return self.tested(metric, gap, too_small_to_compare(self.members, self.sampling.min_users))
+        sums = self._sums[0]
+        squares = self._squared_trials
+        rest = sums.sum(axis=0) - sums
+        unseen = np.hypot(_unseen(sums, squares), _unseen(rest, squares.sum() - squares))
+        withheld = too_small_to_compare(self.members, self.sampling.min_users)
+        return self.tested(metric, gap, withheld, unseen)
 
     def ratios(self, metric: Metric) -> list[Measurement]:
-        """Each group's rate over the highest rate of any group that is large enough to judge."""
-        withheld = self._too_small_alone()
+        """Each group's rate over that of the reference group. For one key only."""
+        withheld, names = self._too_small_alone(), self.members.names
         judged = np.array([small is None for small in withheld])
         if judged.sum() < 2:
             alone = too_small(0, self.sampling.min_users, " in each of the other groups")
-            withheld = [small or alone for small in withheld]
+            return self._estimated(metric, group_rates, [small or alone for small in withheld])
+        named = self.sampling.reference_groups.get(self.members.attribute)
+        if named and not judged[names.index(named)]:
+            reason = "the reference group has too few users here"
+            found = self._estimated(metric, group_rates, withheld)
+            return [
+                m if m.is_too_small else Measurement(metric, m.key, None, m.users, reason)
+                for m in found
+            ]
+        reference = choose_reference(self.members, self.hits[:, 0], self.trials, judged, named)
 
         def ratio(sums: np.ndarray) -> np.ndarray:
             rates = group_rates(sums)
-            return rates / np.fmax.reduce(rates[:, judged], axis=1, keepdims=True, initial=0)
+            return rates / np.fmax.reduce(
+                rates[:, reference.among], axis=1, keepdims=True, initial=0
+            )
 
-        return self.tested(metric, ratio, withheld)
+        with quietly():
+            unseen = _unseen(self._sums[0], self._squared_trials) / reference.rate
+        unseen[reference.group] = 0
+        found = self.tested(metric, ratio, withheld, unseen)
+        return [m if m.value is None else m.noting(reference.note) for m in found]
 
     def tested(
+        self,
+        metric: Metric,
+        statistic: Statistic,
+        withheld: list[str | None],
+        unseen: np.ndarray | float = 0,
+    ) -> list[Measurement]:
+        """A statistic of the groups' sums, whose last column is the trials.
+
+        `unseen` is the harm that resampling cannot show, for each group and key.
+        """
+        found, count = self._estimated(metric, statistic, withheld), self.sampling.replicates
+        if not count or all(measured.value is None for measured in found):
+            return [m if m.value is None else m.noting(NO_REPLICATES) for m in found]
+        assert metric.comparison is not None
+        harm, errors = metric.comparison.harm, self._errors
+
+        def replicated(*sums: np.ndarray) -> Replicates:
+            with quietly():
+                null, resampled = (harm(statistic(each)).reshape(count, -1) for each in sums)
+            below, above = around_gap(null, resampled)
+            return Replicates(null, Margins(below, np.hypot(above, np.ravel(unseen))))
+
+        shuffled, bootstrapped = self._replicated_sums
+        weighted = replicated(shuffled, bootstrapped)
+        if errors:
+            rng = generator(self.sampling.seed, "label errors", self.members.attribute)
+            below, above = replicated(
+                errors.unmixed(shuffled), errors.unmixed(bootstrapped, rng)
+            ).margins
+            linear = harm(self._linear(statistic)).ravel()
+            ends = np.column_stack([linear - below, linear + above])
+        busiest = np.repeat(busiest_shares(self.members.weights, self.trials), len(self.keys))
+        for at, measured in enumerate(found):
+            if measured.value is None:
+                continue
+            measured = weigh(measured, weighted, at).noting(self.members.assumption)
+            if errors and np.isfinite(ends[at]).all():
+                measured = reaching(measured, *ends[at].clip(-1, 1))
+            elif self.members.errors:
+                measured = without_pass(measured, 1, UNKNOWN_MIX)
+            found[at] = if_dominated(measured, busiest[at], worst=1)
+        return found
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return self.resampler().observed()
+
+    @cached_property
+    def _replicated_sums(self) -> tuple[np.ndarray, np.ndarray]:
+        resampler = self.resampler()
+        return resampler.shuffled(np.asarray), resampler.bootstrapped(np.asarray)
+
+    @cached_property
+    def _squared_trials(self) -> np.ndarray:
+        return (self.members.weights.power(2).T @ self.trials**2)[:, None]
+
+    @cached_property
+    def _errors(self) -> LabelErrors | None:
+        errors = self.members.errors
+        return errors if errors and errors.can_be_undone else None
+
+    def _linear(self, statistic: Statistic) -> np.ndarray:
+        """The statistic with the labels' errors undone, and rates clipped to 0 to 1."""
+        assert self._errors is not None
+        sums = self._errors.unmixed(self._sums).clip(min=0)
+        with quietly():
+            return statistic(np.minimum(sums, sums[..., -1:]))[0]
+
+    def _estimated(
         self, metric: Metric, statistic: Statistic, withheld: list[str | None]
     ) -> list[Measurement]:
-        """A statistic of the groups' sums, whose last column is the trials."""
-        resampler, count = self.resampler(), self.sampling.replicates
-        with np.errstate(divide="ignore", invalid="ignore"):
-            found = self._measured(metric, statistic(resampler.observed())[0], withheld)
-        if not count or all(measured.value is None for measured in found):
-            return [m if m.value is None else replace(m, reason=NO_REPLICATES) for m in found]
-        assert metric.comparison is not None
-        null, resampled = (
-            metric.comparison.harm(replicate(statistic)).reshape(count, -1)
-            for replicate in (resampler.shuffled, resampler.bootstrapped)
-        )
-        replicates = Replicates(null, resampled, around_gap)
-        return [m if m.value is None else weigh(m, replicates, at) for at, m in enumerate(found)]
+        with quietly():
+            found = self._measured(metric, statistic(self._sums)[0], withheld)
+        if not self._errors:
+            return found
+        return [
+            with_second_estimate(measured, linear)
+            if measured.value is not None and np.isfinite(linear)
+            else measured
+            for measured, linear in zip(found, self._linear(statistic).ravel(), strict=True)
+        ]
 
     def _too_small_alone(self) -> list[str | None]:
         return [too_small(size, self.sampling.min_users) for size in self.members.sizes]
@@ -110,3 +211,14 @@ class RateTest:
 
 def group_rates(sums: np.ndarray) -> np.ndarray:
     return sums[..., :-1] / sums[..., -1:]
+
+
+def _unseen(sums: np.ndarray, squared_trials: np.ndarray) -> np.ndarray:
+    """How far off each rate may be for want of users, whatever those in the log show.
+
+    If none of 12 users was targeted, every resample agrees, yet the true rate may be a fifth. So
+    this is what a few more users of either extreme would add, as in Agresti and Coull's interval.
+    """
+    with quietly():
+        rates, users = group_rates(sums), sums[:, -1:] ** 2 / squared_trials
+    return Z**2 * np.hypot(rates, 1 - rates) / (users + Z**2)

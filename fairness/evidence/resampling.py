@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse, stats
 
+from fairness.groups.label_errors import LabelErrors
 from fairness.seeds import generator
 from udfs.jit import kernel
 
@@ -44,12 +45,16 @@ class Resampler:
 
         return self._in_batches("shuffle", sums, statistic)
 
-    def bootstrapped(self, statistic: Statistic) -> np.ndarray:
-        """The statistic when each user, with all their rows, counts Poisson(1) times."""
+    def bootstrapped(self, statistic: Statistic, errors: LabelErrors | None = None) -> np.ndarray:
+        """The statistic when each user, with all their rows, counts Poisson(1) times.
+
+        With `errors`, it is of the true groups, whose sums are estimated from the labels'.
+        """
 
         def sums(rng: np.random.Generator, size: int) -> np.ndarray:
             draws = rng.integers(2**16, size=(size, self._users), dtype=np.uint16)
-            return self._sums(self._own_labels(), _poisson_quantiles()[draws])
+            by_label = self._sums(self._own_labels(), _poisson_quantiles()[draws])
+            return errors.unmixed(by_label, rng) if errors else by_label
 
         return self._in_batches("bootstrap", sums, statistic)
 

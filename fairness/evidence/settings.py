@@ -1,7 +1,7 @@
 """`[evidence]` and `[limits]`."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, NonNegativeInt, Tag
 
@@ -42,3 +42,5 @@ class EvidenceSettings(Section):
     # With fewer, a counted p-value could hardly fall under 0.05, and nothing would breach.
     replicates: Annotated[NonNegativeInt, _none_or_at_least(39)] = 999
     emd_replicates: Annotated[NonNegativeInt, _none_or_at_least(3)] = 9
+    weighting: Literal["rows", "users"] = "rows"
+    reference_groups: dict[str, str] = Field(default_factory=dict)

@@ -1,25 +1,33 @@
 """Judging, apart from measuring: limits turn stored evidence into verdicts."""
 
+import math
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairness.evidence.inference import NO_PASS
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.settings import Limits, each_limit
 from fairness.measuring.measurement import TOO_SMALL
 from fairness.measuring.metric import Metric, Owner
-from fairness.tables import MEASUREMENTS, Row
+from fairness.tables import KEY, MEASUREMENTS, Row
 
+_UNDECIDED = "undecided: "  # It starts the part of a reason that depends on the limits.
 _UNMEASURED = "a limit is set, but nothing in this run measures it"
 
 
 def judge(
-    measurements: pd.DataFrame, limits: Limits, metrics: Mapping[str, Metric]
+    measurements: pd.DataFrame,
+    limits: Limits,
+    metrics: Mapping[str, Metric],
+    coarser: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """The measurements with the `limit` and `verdict` that `limits` give, whatever they had."""
     table = measurements[measurements["reason"] != _UNMEASURED].copy()
     table["limit"] = np.nan
+    table["reason"] = _without_undecided(table["reason"])
     unmeasured: list[Row] = []
     for scope, metric, limit in each_limit(limits):
         applies = table["metric"] == metric
@@ -32,8 +40,60 @@ def judge(
                 {"metric": metric, owner: scope, "limit": limit}
                 | {"verdict": "inconclusive", "reason": _UNMEASURED}
             )
-    table["verdict"] = _verdicts(table, harms(table, metrics))
+    harm = harms(table, metrics)
+    table["verdict"] = _verdicts(table, harm)
+    is_open = (table["verdict"] == "inconclusive") & harm["most"].notna()
+    is_open &= ~_text(table["reason"]).str.contains(NO_PASS) | (harm["least"] > harm["allowed"])
+    finest = _finest_that_could_pass(table, coarser)
+    rows = pd.concat([table[["baseline"]], harm, finest], axis=1)[is_open]
+    table = undecided(
+        table, pd.Series([_what_would_decide(row) for row in rows.itertuples()], rows.index, object)
+    )
     return MEASUREMENTS.conform([*table.to_dict("records"), *unmeasured])
+
+
+def undecided(table: pd.DataFrame, why: pd.Series) -> pd.DataFrame:
+    """With the rows that `why` indexes inconclusive, and that reason after what they had."""
+    table, kept = table.copy(), _text(_without_undecided(table.loc[why.index, "reason"]))
+    table.loc[why.index, "verdict"] = "inconclusive"
+    table.loc[why.index, "reason"] = kept.where(kept == "", kept + "; ") + _UNDECIDED + why
+    return table
+
+
+def _text(reasons: pd.Series) -> pd.Series:
+    return reasons.astype("string").fillna("").astype(object)
+
+
+def _without_undecided(reasons: pd.Series) -> pd.Series:
+    kept = _text(reasons).str.replace(f"(^|; ){_UNDECIDED}.*", "", regex=True)
+    return kept.where(kept != "", None)
+
+
+def _finest_that_could_pass(table: pd.DataFrame, coarser: pd.DataFrame | None) -> pd.Series:
+    if coarser is None or coarser.empty:
+        return pd.Series(None, table.index, object, "cells")
+    options = (
+        table[[*KEY, "limit"]].reset_index().merge(coarser, on=KEY).query("lowest_limit < limit")
+    )
+    return options.sort_values("step").groupby("index")["cells"].first().reindex(table.index)
+
+
+def _what_would_decide(row: Any) -> str:
+    if row.least > row.allowed:
+        return "past the limit, but chance could explain it; more users would decide it"
+    if row.allowed <= 0:
+        return "this limit allows no disparity at all, so it can be breached but never passed"
+    if isinstance(row.cells, str) and row.most - row.excess > row.allowed / 2:
+        return (
+            f"the cells are too fine for these users, and chance alone gives {row.baseline:.2g}; "
+            f"{row.cells} could support a pass, as could more users"
+        )
+    estimate = min(max(row.excess, row.least, 0), row.most)
+    reach = row.most - estimate if estimate < row.allowed else estimate - row.least
+    times = (reach / max(abs(estimate - row.allowed), 1e-9)) ** 2
+    if times > 100:
+        return "the value is near the limit, beside its noise; only far more users would decide it"
+    return f"about {max(math.ceil(times), 2)} times the users would decide it, if the value holds"
 
 
 def harms(table: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.DataFrame:

@@ -1,17 +1,19 @@
 """Declared, inferred and crossed groups in one table, in Spark and on the driver."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial, reduce
+from functools import partial
 
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import Keep, collect
+from fairness.engine.frames import stacked
 from fairness.errors import CapacityError, ConfigError
 from fairness.groups.labels import gender_from_names, group_from_photos
 from fairness.groups.members import CROSS, Groups
 from fairness.groups.settings import Labels
+from fairness.inputs.groups import GroupsInput
 from fairness.settings import Capacity
 
 _MEMBERSHIP = ["user", "attribute", "group", "weight"]
@@ -20,10 +22,12 @@ _MEMBERSHIP = ["user", "attribute", "group", "weight"]
 def gather_groups(
     tables: Mapping[str, DataFrame],
     rules: Labels,
-    intersections: list[list[str]],
+    declared: GroupsInput,
+    everyone: list[DataFrame],
     keep: Keep,
     capacity: Capacity,
 ) -> Groups:
+    """`everyone` holds the tables whose users `rules.unlabelled` gives a group."""
     parts = {"inputs.groups": tables["groups"]} if "groups" in tables else {}
     if rules.names:
         parts["labels.names"] = gender_from_names(tables["profiles"], tables["births"], rules.names)
@@ -32,12 +36,11 @@ def gather_groups(
     if not parts:
         return Groups(pd.DataFrame(columns=_MEMBERSHIP))
 
-    with_origin = (
-        part.select(*_MEMBERSHIP, F.lit(name).alias("origin")) for name, part in parts.items()
+    memberships = keep(
+        stacked(part.withColumn("origin", F.lit(name)) for name, part in parts.items())
     )
-    memberships = keep(reduce(DataFrame.unionByName, with_origin))
     table = collect(memberships, "group memberships", capacity)
-    memberships = memberships.drop("origin")
+    memberships = memberships.select(_MEMBERSHIP)
     for attribute, origins in table.groupby("attribute")["origin"].unique().items():
         if len(origins) > 1:
             raise ConfigError(
@@ -46,15 +49,33 @@ def gather_groups(
             )
 
     known = partial(Groups(table).known, setting="inputs.groups.intersections")
-    crossed = sorted({tuple(map(known, names)) for names in intersections})
-    if extra := [intersect(memberships, names) for names in crossed if len(names) > 1]:
-        memberships = keep(reduce(DataFrame.unionByName, extra, memberships))
-        table = collect(memberships, "group memberships", capacity)
+    crossed = sorted({tuple(map(known, names)) for names in declared.intersections})
+    extra = [intersect(memberships, names) for names in crossed if len(names) > 1]
+    if rules.unlabelled:
+        if rules.unlabelled in set(table["group"]):
+            raise ConfigError(
+                f"labels.unlabelled: {rules.unlabelled!r} is a group already. Choose another name."
+            )
+        extra.append(_without_a_group(memberships, everyone, rules.unlabelled))
+    if extra:
+        added = keep(stacked(extra))
+        memberships = memberships.unionByName(added)
+        table = pd.concat([table, collect(added, "group memberships", capacity)])
     for attribute, count in table.groupby("attribute")["group"].nunique().items():
         if count > capacity.max_groups:
             raise CapacityError(f"groups of {attribute}", "max_groups", capacity.max_groups)
     inferred = {rule.attribute for rule in (rules.names, rules.photos) if rule}
-    return Groups(table, memberships, inferred)
+    reference = None
+    if "reference" in tables:
+        reference = Groups(collect(tables["reference"], "the reference labels", capacity))
+    return Groups(table, memberships, inferred, reference, declared.weights == "mixture")
+
+
+def _without_a_group(memberships: DataFrame, tables: list[DataFrame], name: str) -> DataFrame:
+    users = stacked(table.select("user") for table in tables).distinct()
+    pairs = users.crossJoin(memberships.select("attribute").distinct())
+    lacking = pairs.join(memberships, ["user", "attribute"], how="anti")
+    return lacking.withColumns({"group": F.lit(name), "weight": F.lit(1.0)})
 
 
 def intersect(memberships: DataFrame, attributes: Sequence[str]) -> DataFrame:

@@ -23,7 +23,7 @@ def _first_name(name: Column) -> Column:
 
 
 def telling_names(births: DataFrame, rule: NameLabels) -> DataFrame:
-    """(first_name, female): the share of births, for the names that pass the rule."""
+    """(first_name, female, chance): the label, and the share of births that it is right for."""
     is_female = F.upper("sex").startswith("F")
     names = (
         births.groupBy(F.lower("name").alias("first_name"))
@@ -35,10 +35,10 @@ def telling_names(births: DataFrame, rule: NameLabels) -> DataFrame:
     )
     female = F.col("girls") / F.col("all")
     if rule.soft:
-        return names.select("first_name", female.alias("female"))
+        return names.select("first_name", female.alias("female"), F.lit(1.0).alias("chance"))
     commoner = F.greatest("girls", F.col("all") - F.col("girls")) / F.col("all")
     return names.where(commoner >= rule.min_share).select(
-        "first_name", F.round(female).alias("female")
+        "first_name", F.round(female).alias("female"), commoner.alias("chance")
     )
 
 
@@ -57,6 +57,7 @@ def gender_from_names(profiles: DataFrame, births: DataFrame, rule: NameLabels) 
             "user",
             F.lit(rule.attribute).alias("attribute"),
             F.explode(shares).alias("group", "weight"),
+            "chance",
         )
         .where(F.col("weight") > 0)
     )

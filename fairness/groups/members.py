@@ -1,7 +1,7 @@
 """Group memberships on the driver, as matrices of users by groups."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,12 +9,20 @@ import pandas as pd
 from scipy import sparse
 
 from fairness.errors import ConfigError
+from fairness.groups.label_errors import LabelErrors, crossed
 from fairness.names import fold_text
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 CROSS = " × "
+ASSUMES = "a pass assumes that "
+
+_FEWEST_IN_REFERENCE = 10  # Of each group. With fewer, its error rates are unknown.
+_LABELS_ARE_RIGHT = (
+    ASSUMES + "every inferred label of {} is right; labels.reference would allow for "
+    f"their errors, with {_FEWEST_IN_REFERENCE} or more users of each group"
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,10 @@ class Members:
     attribute: str
     names: list[str]
     weights: sparse.csr_array
+    errors: LabelErrors | None = None
+    """None where the labels are certain, or nothing is known of their errors."""
+    assumption: str | None = None
+    """What a pass rests on."""
 
     @property
     def sizes(self) -> np.ndarray:
@@ -34,7 +46,7 @@ class Members:
         return np.flatnonzero(np.diff(self.weights.indptr))
 
     def among(self, users: np.ndarray) -> "Members":
-        return Members(self.attribute, self.names, self.weights[users])
+        return replace(self, weights=self.weights[users])
 
     def column(self, group: int) -> np.ndarray:
         return self.weights[:, [group]].toarray().ravel()
@@ -44,12 +56,23 @@ class Groups:
     """Every attribute's memberships, from rows of (user, attribute, group, weight)."""
 
     def __init__(
-        self, table: pd.DataFrame, frame: "DataFrame | None" = None, inferred: Collection[str] = ()
+        self,
+        table: pd.DataFrame,
+        frame: "DataFrame | None" = None,
+        inferred: Collection[str] = (),
+        reference: "Groups | None" = None,
+        are_mixtures: bool = False,
     ) -> None:
+        """An inferred row may have a `chance` that it is right. `are_mixtures` says that a user
+        with declared weights is partly in each group, and not in one that we do not know.
+        """
         self.frame = frame
         """The same rows in Spark, or None if there are no groups."""
         self.inferred = inferred
         """The attributes that nobody declared."""
+        self.reference = reference
+        """True groups for some users, which show how often inferred ones are wrong."""
+        self._are_mixtures = are_mixtures
         self._nobody = table[:0]
         self._rows = {str(name): rows for name, rows in table.groupby("attribute", sort=True)}
 
@@ -82,16 +105,57 @@ class Groups:
     def names(self, attribute: str) -> list[str]:
         return sorted(self._rows[attribute]["group"].unique())
 
+    def sizes(self, attribute: str, among: pd.Index | None = None) -> pd.Series:
+        rows = self._rows[attribute]
+        rows = rows if among is None else rows[rows["user"].isin(among)]
+        return rows.groupby("group")["weight"].sum()
+
     def members(self, attribute: str, users: pd.Index) -> Members:
-        rows, names = self._rows[attribute], self.names(attribute)
-        user = users.get_indexer(rows["user"])
-        group = pd.Index(names).get_indexer(rows["group"])
-        known = user >= 0
-        weights = sparse.csr_array(
-            (rows["weight"].to_numpy()[known], (user[known], group[known])),
-            shape=(len(users), len(names)),
+        names = self.names(attribute)
+        weights = _matrix(self._rows[attribute], users, names)
+        parts = [attribute] if attribute in self.inferred else attribute.split(CROSS)
+        inferred = [part for part in parts if part in self.inferred]
+        if not inferred:
+            return Members(attribute, names, weights, self._errors(attribute, users))
+        errors = {part: self._errors(part, users) for part in parts}
+        unknown = [part for part in inferred if errors[part] is None]
+        assumption = _LABELS_ARE_RIGHT.format(" and ".join(unknown)) if unknown else None
+        if len(parts) == 1 or not any(errors.values()):
+            return Members(attribute, names, weights, errors[parts[0]], assumption)
+        each = []
+        for at, (part, found) in enumerate(errors.items()):
+            own = pd.Index(self.names(part))
+            positions = own.get_indexer([name.split(CROSS)[at] for name in names])
+            each.append((found or LabelErrors(np.eye(len(own))), positions))
+        return Members(attribute, names, weights, crossed(each), assumption)
+
+    def _errors(self, attribute: str, users: pd.Index) -> LabelErrors | None:
+        rows, names, is_inferred = (
+            self._rows[attribute],
+            self.names(attribute),
+            attribute in self.inferred,
         )
-        return Members(attribute, names, weights)
+        if is_inferred and self.reference:
+            known = self.reference.rows(attribute)
+            known = known.assign(group=known["group"].map(fold_text))
+            both = pd.Index(sorted(set(known["user"]) & set(rows["user"])))
+            truth = _matrix(known, both, [fold_text(name) for name in names])
+            if truth.sum(axis=0).min() >= _FEWEST_IN_REFERENCE:
+                return LabelErrors.between(_matrix(rows, both, names), truth, is_sample=True)
+        labels = _matrix(rows, users, names)
+        if (labels.data < 1).any() and (is_inferred or not self._are_mixtures):
+            return LabelErrors.between(labels, labels)
+        if len(names) == 2 and "chance" in rows and rows["chance"].notna().all():
+            right = _matrix(rows.assign(weight=rows["chance"]), users, names)
+            return LabelErrors.between(labels, right + (labels - right)[:, ::-1])
+        return None
+
+
+def _matrix(rows: pd.DataFrame, users: pd.Index, names: list[str]) -> sparse.csr_array:
+    user, group = users.get_indexer(rows["user"]), pd.Index(names).get_indexer(rows["group"])
+    known = (user >= 0) & (group >= 0)
+    weights = rows["weight"].to_numpy(float)[known]
+    return sparse.csr_array((weights, (user[known], group[known])), shape=(len(users), len(names)))
 
 
 def head_count(users: float) -> int:

@@ -24,3 +24,4 @@ class Labels(Section):
     names: NameLabels | None = None
     photos: PhotoLabels | None = None
     reference: GroupsInput | None = None
+    unlabelled: str | None = Field(default=None, min_length=1)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -45,6 +45,7 @@ _NAMES = ("first_name given_name", "full_name display_name")
 class GroupsInput(Input):
     attributes: list[str] | None = Field(default=None, min_length=1)
     intersections: list[list[str]] = Field(default_factory=list)
+    weights: Literal["probability", "mixture"] = "probability"
 
     @property
     def extra_columns(self) -> list[str]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from fairness.measuring.measurement import Measurement
 from fairness.measuring.metric import Metric
 from fairness.settings import Capacity, Section
+from fairness.tables import Row
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -29,6 +30,9 @@ class Sampling:
     replicates: int = 999
     emd_replicates: int = 9
     min_users: int = 10
+    weigh_users_alike: bool = False
+    reference_groups: Mapping[str, str] = field(default_factory=dict)
+    """By attribute: the group that impact ratios are against, if not the highest."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,19 @@ class AuditData:
 @dataclass
 class AuditResult:
     measurements: list[Measurement] = field(default_factory=list)
-    details: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """Shareable tables, by name."""
+    details: dict[str, pd.DataFrame | list[Row]] = field(default_factory=dict)
+    """Shareable tables, by name. Several audits may add to one that is a list."""
     private: dict[str, DataFrame | pa.Table] = field(default_factory=dict)
     """Tables that name users, by the folder that they are stored in."""
+    warnings: list[str] = field(default_factory=list)
 
     def extend(self, other: AuditResult) -> None:
         self.measurements += other.measurements
-        self.details |= other.details
+        for name, rows in other.details.items():
+            self.details[name] = (
+                [*self.details.get(name, ()), *rows] if isinstance(rows, list) else rows
+            )
+        self.warnings += other.warnings
         self.private |= other.private
 
 

@@ -1,6 +1,6 @@
 """One metric's value for one key, and how it becomes a stored row."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Key:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What chance alone gives, and a 95% interval for the excess over that."""
+    """What chance alone gives, and a 95% interval for the true value's distance from parity."""
 
     baseline: float
     ci_low: float
@@ -52,15 +52,24 @@ class Measurement:
     value: float | None = None
     users: int | None = None
     reason: str | None = None
-    """Why the value or its evidence is missing, or the interval is widened."""
+    """Why the value or its evidence is missing, and what a verdict on it rests on."""
     is_too_small: bool = False
     is_approximate: bool = False
+    is_shut_out: bool = False
+    """The group is large, and the system showed it next to nothing."""
+    is_dominated: bool = False
+    """One user has most of the rows."""
     low: float | None = None
     high: float | None = None
     group_source: str | None = None
     evidence: Evidence | None = None
+    coarser: tuple[tuple[str, float], ...] = ()
+    """Ever coarser cells, each with the lowest limit that a fair system would pass there."""
     by_chance: np.ndarray | None = field(default=None, repr=False, compare=False)
     """The harm, then that of each replicate of chance, for the correction across a run."""
+
+    def noting(self, note: str | None) -> "Measurement":
+        return replace(self, reason="; ".join(filter(None, [self.reason, note])) or None)
 
     def withheld(self, why_too_small: str | None) -> "Measurement":
         """Without its value, if there is a reason."""

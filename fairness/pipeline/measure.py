@@ -7,17 +7,22 @@ from pyspark.sql import DataFrame
 
 from fairness.config.model import Config
 from fairness.engine.driver import Keep
+from fairness.errors import ConfigError
 from fairness.evidence.correction import corrected
+from fairness.evidence.dominance import dominance_warnings
 from fairness.groups.gather import gather_groups
+from fairness.groups.members import Groups
 from fairness.inputs import HISTORY_INPUTS
+from fairness.inputs.groups import GroupsInput
 from fairness.measuring.audit import Audit, AuditData, AuditResult, Sampling
 from fairness.mobility.funnel import without_small_groups
 from fairness.mobility.history import visit_history
 from fairness.mobility.trips import extract_trips
+from fairness.names import fold_text
 from fairness.places.decimal import DecimalCells
 from fairness.places.grid import Grid
 from fairness.progress import progress
-from fairness.tables import FUNNEL
+from fairness.tables import COARSER_CELLS, FUNNEL
 
 
 def measure(
@@ -25,8 +30,9 @@ def measure(
 ) -> AuditResult:
     progress.info("Gathering groups and history")
     capacity, privacy, evidence = config.capacity, config.privacy, config.evidence
-    intersections = config.inputs.groups.intersections if config.inputs.groups else []
-    groups = gather_groups(tables, config.labels, intersections, keep, capacity)
+    declared = config.inputs.groups or GroupsInput()
+    events = [rows for rows in tables.values() if {"user", "day"} <= set(rows.columns)]
+    groups = gather_groups(tables, config.labels, declared, events, keep, capacity)
 
     result, trips = AuditResult(), None
     if "traces" in tables:
@@ -40,11 +46,16 @@ def measure(
         result.details[FUNNEL.name] = without_small_groups(
             extracted.funnel, privacy.min_group_users
         )
-    events = [tables[name] for name in HISTORY_INPUTS if name in tables and name != "traces"]
-    history = visit_history(events, trips, config.zone)
+    visits = [tables[name] for name in HISTORY_INPUTS if name in tables and name != "traces"]
+    history = visit_history(visits, trips, config.zone)
 
     sampling = Sampling(
-        config.seed, evidence.replicates, evidence.emd_replicates, privacy.min_group_users
+        config.seed,
+        evidence.replicates,
+        evidence.emd_replicates,
+        privacy.min_group_users,
+        evidence.weighting == "users",
+        _reference_groups(evidence.reference_groups, groups),
     )
     data = AuditData(
         tables, groups, history, trips, sampling, privacy.min_cell_users, capacity, keep
@@ -55,4 +66,21 @@ def measure(
         replace(measured, group_source=groups.source(measured.key.attribute))
         for measured in corrected(result.measurements)
     ]
+    result.warnings += dominance_warnings(result.measurements)
+    result.details[COARSER_CELLS.name] = [
+        measured.as_row() | {"step": step, "cells": cells, "lowest_limit": limit}
+        for measured in result.measurements
+        for step, (cells, limit) in enumerate(measured.coarser, 1)
+    ]
     return result
+
+
+def _reference_groups(named: Mapping[str, str], groups: Groups) -> dict[str, str]:
+    found, setting = {}, "evidence.reference_groups"
+    for name, group in named.items():
+        attribute = groups.known(name, setting)
+        spellings = {fold_text(known): known for known in groups.names(attribute)}
+        if fold_text(group) not in spellings:
+            raise ConfigError(f"{setting}: {attribute} has no group {group!r}. Check its spelling.")
+        found[attribute] = spellings[fold_text(group)]
+    return found

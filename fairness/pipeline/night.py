@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -17,8 +18,8 @@ from fairness.engine.driver import keep_in_memory
 from fairness.engine.sql_settings import audit_settings
 from fairness.errors import ConfigError
 from fairness.evidence.settings import each_limit
-from fairness.evidence.verdicts import judge
 from fairness.inputs import INPUTS
+from fairness.judging import judged
 from fairness.measuring.audit import Audit, AuditResult
 from fairness.metrics import audits
 from fairness.pipeline.inputs import load_unstored, load_with_state
@@ -56,7 +57,7 @@ def run_night(
         manifest.comparison, compared = compare_nights(
             archive, date, results.measurements, manifest.definition_of, config.nights.compare_with
         )
-        results.details.update(compared)
+        results = judged(replace(results, details=results.details | compared))
         rejects = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
         for name, table in (rejects | measured.private).items():
             path = f"{archive.private_path(run_id)}/{name}"
@@ -76,7 +77,7 @@ def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataF
         loaded = load_unstored(spark, config, keep_in_memory, frames)
         measured = measure(loaded.tables, config, config.audits, keep_in_memory)
     on_driver = {name: t for name, t in measured.private.items() if isinstance(t, pa.Table)}
-    return Run(_results(spark, config, new_run_id(date), loaded, measured), None, on_driver)
+    return Run(judged(_results(spark, config, new_run_id(date), loaded, measured)), None, on_driver)
 
 
 def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
@@ -127,13 +128,13 @@ def _results(
         versions=versions(spark.version),
         definitions=definitions(config),
         rows=loaded.counts,
-        warnings=[redact(warning) for warning in loaded.warnings],
+        warnings=[redact(warning) for warning in loaded.warnings + measured.warnings],
     )
     details = {
         name: table.conform(measured.details.get(name, ())) for name, table in DETAILS.items()
     }
     rows = MEASUREMENTS.conform(each.as_row() for each in measured.measurements)
-    return Results(manifest, judge(rows, config.limits, config.metrics), details)
+    return Results(manifest, rows, details)
 
 
 def _without_secrets(config: Config) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -37,6 +38,12 @@ class PlaceScheme(Section):
     def outline(self, location: str) -> np.ndarray | None:
         """The corners, as rows of latitude and longitude. None for a mere point."""
         return None
+
+    def coarser(self, places: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Ever larger cells for (location, lat, lon): what to call them, and each place's."""
+        for digits in range(4, -1, -1):
+            cells = np.trunc(places[["lat", "lon"]].astype(float) * 10**digits)
+            yield f"decimal cells of {digits} digits", cells
 
     def describe(self, locations: pd.Series) -> pd.DataFrame:
         """Those of `lat`, `lon` and `name` that the scheme knows. Venues supply the others."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, PositiveFloat
 
 from fairness.engine import functions as F
@@ -41,6 +43,12 @@ class SquareGrid(Grid):
         metres = ((cells + offset + 0.5) / self.cells - 0.5) * self.side_m
         lat, lon = (self.centre + np.degrees(metres / (EARTH_RADIUS_M, self._parallel_radius))).T
         return np.column_stack([lat, lon - 360 * np.rint(lon / 360)])
+
+    def coarser(self, places: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+        cells = places["location"].str.extract(r"(\d+):(\d+)").astype(float)
+        for halvings in range(1, self.cells.bit_length() - 1):
+            side = self.cells >> halvings
+            yield f"a grid of {side} cells a side", cells * side // self.cells
 
     @property
     def _parallel_radius(self) -> float:

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
+from fairness.engine.frames import stacked
 from fairness.errors import ConfigError
 from fairness.groups.members import Groups
 from fairness.measuring.audit import AuditData, AuditResult
@@ -17,8 +18,9 @@ from fairness.places.scheme import PlaceScheme
 from fairness.progress import progress
 from fairness.recommenders import logs
 from fairness.recommenders.chance import weigh_divergences
+from fairness.recommenders.coverage import head_counts, unlabelled, with_shut_out
 from fairness.recommenders.criteria import SLICE, contributions, divergences
-from fairness.recommenders.cube import LOG, Cube, build_cube, stacked
+from fairness.recommenders.cube import LOG, Cube, build_cube
 from fairness.recommenders.explain import shareable_shares
 from fairness.recommenders.locations import (
     counted_by_location,
@@ -30,7 +32,7 @@ from fairness.recommenders.settings import Criterion, Recommenders, Study
 from fairness.recommenders.slices import mean_over_users, measure_slices
 from fairness.recommenders.study.candidates import candidate_rule, find_neighbours
 from fairness.recommenders.targets import fixed_targets
-from fairness.tables import PLACES, RERANK_CURVE, SHARES, TUNING
+from fairness.tables import PLACES, RERANK_CURVE, SHARES, TUNING, UNLABELLED
 
 if TYPE_CHECKING:
     from fairness.recommenders.study.run import StudyResult
@@ -58,7 +60,14 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
     if data.history is not None:
         visits = data.history.withColumnRenamed("count", "weight")
         history = counted_by_location(visits, ["user"], scheme)
-    cube = build_cube(stacked(observed), history, data.groups.frame, classes, data.keep)
+    cube = build_cube(
+        stacked(observed),
+        history,
+        data.groups.frame,
+        classes,
+        data.keep,
+        data.sampling.weigh_users_alike,
+    )
     seen = cube.roll_up(None, "location").select(F.col("place").alias("location"))
     places = describe_locations(seen, venues, scheme, data.capacity)
     targets = fixed_targets(cube, criteria, data.tables, places["location"], data.capacity)
@@ -164,7 +173,8 @@ def _divergences(
     result.details = {SHARES.name: shares, PLACES.name: shown}
 
     progress.info("Weighing divergences against chance")
-    result.measurements = weigh_divergences(
-        measured, criteria, cube, contributed, settings.alpha, data
-    )
+    weighed = weigh_divergences(measured, criteria, cube, contributed, places, settings, data)
+    heads = head_counts(cube, data.capacity)
+    result.measurements = with_shut_out(weighed, criteria, heads, settings.alpha, data)
+    result.details[UNLABELLED.name] = list(unlabelled(heads, data.groups))
     return result

@@ -1,7 +1,7 @@
 """Brings each log's counts to the driver and weighs every divergence against chance."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,13 +12,15 @@ from scipy import sparse
 
 from fairness.engine.driver import collect_large
 from fairness.errors import CapacityError
+from fairness.evidence.criteria import Target, weigh_slices
 from fairness.evidence.divergence import DivergenceTest, Slicing
-from fairness.evidence.inference import NO_REPLICATES, Replicates, weigh
+from fairness.evidence.inference import NO_REPLICATES
 from fairness.groups.members import Members
 from fairness.measuring.audit import AuditData
 from fairness.measuring.measurement import Measurement
+from fairness.places.scheme import PlaceScheme
 from fairness.recommenders.cube import Cube
-from fairness.recommenders.settings import PLACE_AXES, Criterion
+from fairness.recommenders.settings import PLACE_AXES, Criterion, Recommenders
 from fairness.seeds import derive_seed
 from fairness.settings import Capacity
 
@@ -39,7 +41,8 @@ def weigh_divergences(
     criteria: Sequence[Criterion],
     cube: Cube,
     contributed: DataFrame,
-    alpha: float,
+    places: pd.DataFrame,
+    settings: Recommenders,
     data: AuditData,
 ) -> list[Measurement]:
     """The same measurements, with evidence for each that is a criterion's value."""
@@ -60,10 +63,7 @@ def weigh_divergences(
 
     counts = _collect(cube, contributed, [by_name[block[0]] for block in blocks], data.capacity)
     for block in sorted(blocks):
-        names, replicates = _replicate(by_name[block[0]], block, counts, alpha, data)
-        for measured in blocks[block]:
-            index = names.get_loc(measured.key.group or measured.key.place or _TOP)
-            result.append(weigh(measured, replicates, index))
+        result += _weighed(blocks[block], by_name[block[0]], block, counts, places, settings, data)
     return result
 
 
@@ -93,14 +93,15 @@ def _collect(
     )
 
 
-def _replicate(
+def _weighed(
+    slices: list[Measurement],
     criterion: Criterion,
     block: tuple[str, str, int, str],
     counts: _Counts,
-    alpha: float,
+    described: pd.DataFrame,
+    settings: Recommenders,
     data: AuditData,
-) -> tuple[pd.Index, Replicates]:
-    """The names of the block's slices, and their replicates."""
+) -> Iterator[Measurement]:
     _, recommender, steps, attribute = block
     axis = criterion.place_axis or "location"
     parts = [counts.logs[recommender, steps, axis]]
@@ -125,14 +126,28 @@ def _replicate(
     if criterion.given == "group":
         slicing = "group"
     seed = derive_seed(data.sampling.seed, "divergence", attribute)
-    test = DivergenceTest(log, members.weights, slicing, alpha, data.sampling.replicates, seed)
-    if history:
-        replicates = test.against_history(history[0])
-    elif target is None:
-        replicates = test.against_overall()
-    else:
-        replicates = test.against_fixed(_matrix(target, "who", names, places, "target").toarray())
-    return {"group": names, "place": places, "none": pd.Index([_TOP])}[slicing], replicates
+    test = DivergenceTest(
+        log, members.weights, slicing, settings.alpha, data.sampling.replicates, seed
+    )
+    fixed = None if target is None else _matrix(target, "who", names, places, "target").toarray()
+    index = {"group": names, "place": places, "none": pd.Index([_TOP])}[slicing]
+    by_position = {index.get_loc(m.key.group or m.key.place or _TOP): m for m in slices}
+    has_cells = "location" in criterion.of and steps == _NO_STEPS
+    coarser = _coarser(places, described, settings.locations) if has_cells else ()
+    return weigh_slices(by_position, test, Target(fixed, *history), members, coarser)
+
+
+def _coarser(
+    locations: pd.Index, described: pd.DataFrame, scheme: PlaceScheme
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each choice that merges many more locations than the one before, but not all in one."""
+    places = described.set_index("location").reindex(locations).reset_index(names="location")
+    count = len(places)
+    for name, cells in scheme.coarser(places):
+        cell_of = cells.groupby(list(cells), dropna=False).ngroup().to_numpy()
+        if 1 < cell_of.max() + 1 < 0.8 * count:
+            count = cell_of.max() + 1
+            yield name, cell_of
 
 
 def _used(parts: list[pd.DataFrame], column: str) -> pd.Index:

@@ -7,7 +7,8 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.recommenders.cube import LOG, Cube, null_text, stacked
+from fairness.engine.frames import stacked
+from fairness.recommenders.cube import LOG, Cube, null_text
 from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion
 
 SLICE = ["metric", *LOG, "attribute", "slice"]

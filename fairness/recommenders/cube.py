@@ -4,11 +4,9 @@ Every table here is long. A null stands for the top of a hierarchy: a null `plac
 and a null `attribute` and `who` are all users. History is one more log, with a null recommender.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import Keep
@@ -20,10 +18,6 @@ LOG = ["recommender", "steps"]
 
 def null_text() -> Column:
     return F.lit(None).cast("string")
-
-
-def stacked(frames: Iterable[DataFrame]) -> DataFrame:
-    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
 
 
 def exposure(rank: Column, weighting: str) -> Column:
@@ -43,6 +37,7 @@ class Cube:
     """recommender, steps, attribute, who, axis, place, weight, people"""
     memberships: DataFrame | None
     classes: DataFrame | None
+    weighs_users_alike: bool = False
 
     def roll_up(self, users: Axis | None, places: Axis | None) -> DataFrame:
         """recommender, steps, attribute, who, place, weight, people, at one level on each side.
@@ -67,6 +62,7 @@ def build_cube(
     memberships: DataFrame | None,
     classes: DataFrame | None,
     keep: Keep,
+    weigh_users_alike: bool = False,
 ) -> Cube:
     """Rolls `logs` (recommender, steps, user, location, weight) and `history` up.
 
@@ -74,8 +70,13 @@ def build_cube(
     `classes` (location, class, weight). Rows may repeat; they are summed here.
     """
     counts = logs if history is None else logs.unionByName(history, allowMissingColumns=True)
+    if weigh_users_alike:
+        of_user = F.sum("weight").over(Window.partitionBy(*LOG, "user"))
+        counts = counts.withColumn("weight", F.try_divide("weight", of_user))
     by_user = keep(_roll_places_up(counts, classes))
-    return Cube(by_user, keep(_roll_users_up(by_user, memberships)), memberships, classes)
+    return Cube(
+        by_user, keep(_roll_users_up(by_user, memberships)), memberships, classes, weigh_users_alike
+    )
 
 
 def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from fairness.evidence.breaches import CONTINUING, ENDED
+from fairness.evidence.intervals import LEVEL
 from fairness.report import words
 from fairness.report.rows import compared
 from fairness.store.results import Results
@@ -19,7 +21,7 @@ def drift(results: Results) -> pd.DataFrame:
     rows = compared(results, results.details["drift"])
     rows = rows.assign(
         now=rows["verdict"] == "breach",
-        before=rows["previous_verdict"] == "breach",
+        before=(rows["previous_verdict"] == "breach") | rows["status"].isin([CONTINUING, ENDED]),
         move=rows["change"].abs(),
     )
     rows = rows.sort_values(["now", "before", "steps", "move"], ascending=False)
@@ -59,21 +61,27 @@ def _since(results: Results, date: str, rows: pd.DataFrame) -> list[str]:
     lines = [f"Since {date}: {'; '.join(filter(None, parts)) or 'no breach began or ended'}."]
     first = records((rows if real.empty else real).head(1))[0]
     if first["turned"] or first["change"]:
-        kind = "New" if first["new"] else "No longer shown" if first["turned"] else "Largest move"
+        gone = "Ended" if first["status"] == ENDED else "No longer shown"
+        kind = "New" if first["new"] else gone if first["turned"] else "Largest move"
+        p = first["p_change"]
+        tested = "" if p is None else ", beyond chance" if p < LEVEL else ", which could be chance"
         lines.append(
             f"{kind}: {results.metrics[first['metric']].title} for {words.subject(first)}, "
-            f"from {words.number(first['previous'])} to {words.number(first['value'])}."
+            f"from {words.number(first['previous'])} to {words.number(first['value'])}{tested}."
         )
     return lines
 
 
 def _tally(rows: pd.DataFrame, prefix: str = "") -> str:
-    new, ended = int(rows["new"].sum()), int((rows["before"] & ~rows["now"]).sum())
+    new, gone = int(rows["new"].sum()), rows[rows["before"] & ~rows["now"]]
+    ended = int((gone["status"] == ENDED).sum())
+    unsure = len(gone) - ended
     continuing = int((rows["before"] & rows["now"]).sum())
     parts = {
         words.counted(new, "new breach", "new breaches"): new,
         words.counted(continuing, "continuing breach", "continuing breaches"): continuing,
-        f"{words.counted(ended, 'breach', 'breaches')} no longer shown": ended,
+        f"{words.counted(ended, 'breach', 'breaches')} ended": ended,
+        f"{words.counted(unsure, 'breach', 'breaches')} no longer shown, but not cleared": unsure,
     }
     said = [text for text, many in parts.items() if many]
     return prefix + ", ".join(said) if said else ""

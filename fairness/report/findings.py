@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairness.evidence.breaches import CONTINUING, NEW
 from fairness.evidence.intervals import LEVEL
+from fairness.evidence.shut_out import SHUT_OUT
 from fairness.evidence.verdicts import harms
 from fairness.measuring.metric import Comparison, Metric, Owner
 from fairness.report import words
+from fairness.report.caveats import first_screen_notes
 from fairness.report.changes import SUBJECT, changes
 from fairness.report.rows import compared
 from fairness.report.sources import in_brief
 from fairness.store.results import Results
-from fairness.tables import Row, records
+from fairness.tables import KEY, Row, records
 
 FIRST_SCREEN = 3
 
@@ -55,21 +58,27 @@ class Finding:
 
     @property
     def title(self) -> str:
+        if (self.row["reason"] or "").startswith(SHUT_OUT):
+            return words.sentence(f"{words.system(self.row)} shuts out {words.whom(self.row)}")
         if self.status in ("breach", "signal"):
             return words.claim(self.row, self.comparison)
         return f"{self.metric.title}: {words.subject(self.row)}"
 
     @property
-    def excess(self) -> str:
-        """What a limit applies to, with its interval. A ratio is set against 1, not 0."""
-        row, origin = self.row, self.comparison.parity
-        if row["baseline"] is None:
+    def likely(self) -> str:
+        """The interval that a limit applies to."""
+        if self.row["ci_low"] is None:
             return words.EMPTY
-        text = words.number(origin + row["value"] - row["baseline"])
-        if row["ci_low"] is None or row["ci_high"] is None:
-            return text
-        low, high = (words.number(origin + row[end]) for end in ("ci_low", "ci_high"))
-        return f"{text} (likely {low} to {high})"
+        ends = (
+            max(self.comparison.parity + self.row[end], self._least)
+            for end in ("ci_low", "ci_high")
+        )
+        return " to ".join(map(words.number, ends))
+
+    @property
+    def _least(self) -> float:
+        """Only a signed metric, whose low values are the bad ones, goes under 0."""
+        return -np.inf if self.comparison.sign < 0 and not self.is_ratio else 0
 
     @property
     def size(self) -> str:
@@ -77,18 +86,31 @@ class Finding:
         value, baseline, limit = (words.number(self.row[c]) for c in ("value", "baseline", "limit"))
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
-        excess = "Allowing for chance the ratio is" if self.is_ratio else "The excess is"
         bound = f"the {'floor' if self.is_ratio else 'limit'} is {limit}"
         return (
-            f"Measured {value}, where chance alone gives {baseline}. {excess} {self.excess}; "
-            f"{'no limit is set' if self.row['limit'] is None else bound}."
+            f"Measured {value}, where chance alone gives {baseline}. The true value is likely "
+            f"{self.likely}; {'no limit is set' if self.row['limit'] is None else bound}."
         )
+
+    @property
+    def remark(self) -> str:
+        """What the verdict rests on, or what would decide it."""
+        return (
+            f"{words.sentence(words.name(self.row['reason'], 600))}." if self.row["reason"] else ""
+        )
+
+    @property
+    def course(self) -> str | None:
+        if self.row["course"] == CONTINUING:
+            return f"continuing since {words.day(self.row['since'])}"
+        return "new" if self.row["course"] == NEW else None
 
     @property
     def context(self) -> str:
         row = self.row
         parts = (
             self.metric.title,
+            self.course,
             row["users"] and words.counted(row["users"], "person", "people"),
             row["group_source"] == "inferred" and "inferred group",
             self.simulated and "simulation",
@@ -153,7 +175,10 @@ def findings(results: Results) -> list[Finding]:
 
     Where that leaves the first screen short, the strongest of the rest without a limit follow.
     """
-    rows = comparisons(results)
+    courses = results.details["breaches"][[*KEY, "status", "since"]].rename(
+        columns={"status": "course"}
+    )
+    rows = comparisons(results).merge(courses, on=KEY, how="left")
     rows = rows[rows["value"].notna()]
     rows = rows[(rows["status"] != "pass") & ~_mirrors(results, rows)].reset_index(drop=True)
     notable = rows["status"].isin(["breach", "signal", "inconclusive"])
@@ -210,8 +235,8 @@ def headline(results: Results) -> Headline:
         return Headline("signal", "No limits are set, so nothing is judged", detail + caveat)
     unlimited = f" {count['signal']:,} with no limit went beyond chance." if count["signal"] else ""
     passed = f"{words.counted(count['pass'], 'comparison')} stayed within the limits."
-    if count["inconclusive"] or not count["pass"]:
-        text = "No breach is shown, but not every limit could be judged"
+    if unsettled or not count["pass"]:
+        text = "Undecided: no breach is shown, but not everything could be judged"
         return Headline("inconclusive", text, passed + caveat + unlimited)
     return Headline("pass", "No limit was breached", passed + caveat + unlimited)
 
@@ -235,7 +260,7 @@ def summary(results: Results) -> list[str]:
     lines = [f"{head.text}. {head.detail}"]
     for rank, finding in enumerate(found[:FIRST_SCREEN], 1):
         line = f"{rank}. {finding.label}: {finding.title}. {finding.size}"
-        lines.append(" ".join([line, *in_brief(results, finding.row)]))
+        lines.append(" ".join([line, *in_brief(results, finding.row), finding.remark]).strip())
     if len(found) > FIRST_SCREEN:
         lines.append(f"The report has {words.counted(len(found) - FIRST_SCREEN, 'more finding')}.")
-    return [*lines, *changes(results)]
+    return [*lines, *changes(results), *first_screen_notes(results)]

@@ -6,6 +6,7 @@ from itertools import islice
 
 import pandas as pd
 
+from fairness.evidence.intervals import LEVEL
 from fairness.report import words
 from fairness.report.changes import drift
 from fairness.report.findings import STATUSES, Finding, real_first
@@ -15,6 +16,7 @@ from fairness.store.results import Results
 from fairness.tables import Row, records
 
 MOST_ROWS = 60
+_NAMED = ["metric", "recommender", "campaign", "topic", "group"]
 FURTHER_FINDINGS = 20  # The list runs past this only for breaches in real systems.
 
 
@@ -61,10 +63,10 @@ def further_findings(results: Results, found: Sequence[Finding], first_rank: int
             Badge(finding.status),
             f"{words.subject(finding.row)}\n{finding.context}\n{where}".strip(),
             *(words.number(finding.row[column]) for column in ("value", "baseline", "limit")),
-            finding.excess.replace(" (", "\n").rstrip(")"),
+            finding.likely,
         ]
 
-    columns = ["#Rank", "Result", "For", "#Measured", "#Chance", "#Limit", "#Excess"]
+    columns = ["#Rank", "Result", "For", "#Measured", "#Chance", "#Limit", "#Likely"]
     real_breaches = sum(finding.status == "breach" and not finding.simulated for finding in found)
     shown = enumerate(found[: max(real_breaches, FURTHER_FINDINGS)], first_rank)
     return listing(columns, (cells(*pair) for pair in shown), len(found))
@@ -159,11 +161,12 @@ def moves(results: Results) -> Listing:
         return Badge(verdict) if verdict else ""
 
     return listing(
-        ["For", "#Then", "#Now", "#Change", "Verdict then", "Verdict now"],
+        ["For", "#Then", "#Now", "#Change", "Beyond chance", "Verdict then", "Verdict now"],
         (
             [
                 f"{words.subject(row)}\n{results.metrics[row['metric']].title}",
                 *(words.number(row[column]) for column in ("previous", "value", "change")),
+                "" if row["p_change"] is None else "yes" if row["p_change"] < LEVEL else "no",
                 badge("breach" if row["before"] else row["previous_verdict"]),
                 badge("breach" if row["now"] else row["verdict"]),
             ]
@@ -203,20 +206,26 @@ def limits(results: Results) -> Listing:
 def not_computed(results: Results) -> Listing:
     """Every stated reason for a missing value or missing evidence, other than a small group."""
     rows = results.measurements
-    rows = rows[rows["reason"].notna() & (rows["verdict"] != "too_small")]
-    lacks = rows["baseline"].isna().map({True: "Evidence", False: "Precision"})
-    rows = rows.assign(lacks=lacks.mask(rows["value"].isna(), "Value"))
+    rows = rows[rows["reason"].notna() & rows["baseline"].isna() & (rows["verdict"] != "too_small")]
+    rows = rows.assign(lacks=rows["value"].isna().map({True: "Value", False: "Evidence"}))
     tuning, curve = (
         results.details[name].dropna(subset="reason") for name in ("tuning", "rerank_curve")
     )
     extra = [tuning.assign(metric="tuning"), curve.assign(metric="re-ranking")]
-    named = ["metric", "recommender", "campaign", "topic", "group"]
-    rows = pd.concat(
-        part.reindex(columns=[*named, "reason", "lacks"]).astype(object) for part in [rows, *extra]
-    ).fillna({"lacks": "Value"})
+    parts = (
+        part.reindex(columns=[*_NAMED, "reason", "lacks"]).astype(object) for part in [rows, *extra]
+    )
+    return _by_reason(pd.concat(parts).fillna({"lacks": "Value"}), "Missing")
 
+
+def remarks(results: Results) -> Listing:
+    rows = results.measurements.dropna(subset=["reason", "baseline", "verdict"])
+    return _by_reason(rows.assign(lacks=rows["verdict"].map(STATUSES)), "Result")
+
+
+def _by_reason(rows: pd.DataFrame, heading: str) -> Listing:
     def cells(key: Row, part: pd.DataFrame) -> list[str]:
-        which = (words.listed(list(part[column].dropna().unique()), 3) for column in named)
+        which = (words.listed(list(part[column].dropna().unique()), 3) for column in _NAMED)
         return [
             key["lacks"],
             " · ".join(filter(None, which)),
@@ -226,5 +235,5 @@ def not_computed(results: Results) -> Listing:
 
     lines = (cells(*pair) for pair in split(rows, ["lacks", "reason"]))
     return listing(
-        ["Missing", "Of", "Why", "#Rows"], lines, rows.groupby(["lacks", "reason"]).ngroups
+        [heading, "Of", "Why", "#Rows"], lines, rows.groupby(["lacks", "reason"]).ngroups
     )

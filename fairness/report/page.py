@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairness.report import coverage, listings, words
+from fairness.report.caveats import first_screen_notes
 from fairness.report.changes import changes
 from fairness.report.figures import PANELS
 from fairness.report.figures.maps import MOST_RECOMMENDERS
@@ -64,10 +65,7 @@ def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
     """A finding's numbers as bars: each one's name, value and share of the longest."""
     value, baseline, limit = (finding.row[column] for column in ("value", "baseline", "limit"))
     bars = {"Measured": value, "Chance": baseline}
-    if limit is not None and finding.is_ratio:
-        bars["Floor"] = limit
-    elif limit is not None and baseline is not None:
-        bars["Chance + limit"] = baseline + limit
+    bars["Floor" if finding.is_ratio else "Limit"] = limit
     longest = max(abs(length) for length in bars.values() if length is not None) or 1
     return [(name, n, abs(n) / longest) for name, n in bars.items() if n is not None]
 
@@ -99,6 +97,7 @@ def render(results: Results) -> str:
         first_screen=FIRST_SCREEN,
         explanations=[_explain(results, finding) for finding in found[:EXPLAINED_FINDINGS]],
         changes=changes(results),
+        notes=first_screen_notes(results),
         mapped_recommenders=MOST_RECOMMENDERS,
         mapped_groups=_mapped_groups(results),
         words=words,

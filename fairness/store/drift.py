@@ -6,9 +6,11 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from fairness.evidence.breaches import carried_over, p_of_change
 from fairness.store.archive import Archive
 from fairness.store.manifest import ComparedNight
-from fairness.tables import DRIFT, KEY, TREND
+from fairness.store.runs import read_detail, read_manifest
+from fairness.tables import BREACHES, DRIFT, KEY, TREND
 
 TREND_NIGHTS = 60
 
@@ -20,7 +22,7 @@ def compare_nights(
     definition_of: Callable[[str], str],
     pinned: dt.date | None,
 ) -> tuple[ComparedNight, dict[str, pd.DataFrame]]:
-    """The night compared with, and the tables `drift` and `trend`."""
+    """The night compared with, and the tables `drift`, `trend` and `breaches`, yet to be judged."""
     runs = archive.current()
     earlier = [night for night in runs if night < date]
     against = pinned or max(earlier, default=None)
@@ -35,6 +37,11 @@ def compare_nights(
     trend = [rows.merge(tested[KEY], on=KEY) for rows in recent] + [tested.assign(date=date)]
     details = {TREND.name: TREND.conform(row for t in trend for row in t.to_dict("records"))}
 
+    if (last := max(earlier, default=None)) in nights:
+        path = archive.run_path(runs[last])
+        breaches = read_detail(archive.folder, path, BREACHES, read_manifest(archive.folder, path))
+        details[BREACHES.name] = carried_over(breaches.merge(nights[last][KEY], on=KEY))
+
     days = range((date - earlier[0]).days if earlier else 0)
     expected = [date - dt.timedelta(days=back + 1) for back in reversed(days[:TREND_NIGHTS])]
     comparison = ComparedNight(missed_nights=[night for night in expected if night not in runs])
@@ -46,15 +53,17 @@ def compare_nights(
         comparison.reason = f"the settings have changed since {against}"
     else:
         comparison.date = against
-        before = nights[against].rename(
-            columns={"value": "previous", "verdict": "previous_verdict"}
-        )
-        both = measurements.merge(
-            before[[*KEY, "previous", "previous_verdict"]], how="right", on=KEY
+        before = nights[against].reset_index(drop=True)
+        tonight = before[KEY].merge(measurements, how="left", on=KEY)
+        drift = tonight.assign(
+            previous=before["value"],
+            previous_verdict=before["verdict"],
+            change=tonight["value"] - before["value"],
+            p_change=p_of_change(tonight, before),
         )
         # A breach that is no longer measured has not been mended.
-        both = both[
-            both["value"].notna() | both["reason"].notna() | (both["previous_verdict"] == "breach")
-        ]
-        details[DRIFT.name] = DRIFT.conform(both.assign(change=both["value"] - both["previous"]))
+        is_shown = (
+            tonight["value"].notna() | tonight["reason"].notna() | (before["verdict"] == "breach")
+        )
+        details[DRIFT.name] = DRIFT.conform(drift[is_shown])
     return comparison, details

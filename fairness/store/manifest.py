@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from fairness.checking.row_counts import RowCounts
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OTHER_METRICS = "*"  # Stands for every metric that a manifest does not list.
 
 

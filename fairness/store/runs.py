@@ -5,11 +5,12 @@ import json
 import pandas as pd
 
 from fairness.errors import InputError
+from fairness.evidence.breaches import NEW
 from fairness.redact import redact
 from fairness.storage import Folder
 from fairness.store.manifest import FORMAT_VERSION, Manifest
 from fairness.store.results import Results
-from fairness.tables import DETAILS, MEASUREMENTS
+from fairness.tables import BREACHES, DETAILS, MEASUREMENTS, Table
 
 MANIFEST = "manifest.json"
 REPORT = "report.html"
@@ -50,8 +51,16 @@ def read_measurements(folder: Folder, path: str) -> pd.DataFrame:
 
 def read_run(folder: Folder, path: str) -> Results:
     manifest = read_manifest(folder, path)
-    details = {
-        name: table.conform(folder.read_table(f"{path}/tables/{name}.parquet"))
-        for name, table in DETAILS.items()
-    }
+    details = {name: read_detail(folder, path, table, manifest) for name, table in DETAILS.items()}
     return Results(manifest, read_measurements(folder, path), details)
+
+
+def read_detail(folder: Folder, path: str, table: Table, manifest: Manifest) -> pd.DataFrame:
+    """In today's form. Columns and tables that a run's format lacked are empty."""
+    if table.since_format <= manifest.format_version:
+        return table.conform(folder.read_table(f"{path}/tables/{table.name}.parquet"))
+    if table is not BREACHES:
+        return table.conform()
+    # Format 1 did not follow breaches, so each counts from its own night.
+    breaches = read_measurements(folder, path).query("verdict == 'breach'")
+    return table.conform(breaches.assign(status=NEW, since=manifest.date, nights=1))

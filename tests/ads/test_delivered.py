@@ -32,7 +32,7 @@ def test_one_heavy_user_moves_impressions_and_not_people():
     members = pd.DataFrame(
         {"user": seen.index, "attribute": "g", "group": ["a"] * 10 + ["b"] * 10, "weight": 1.0}
     )
-    rows = delivered.between_groups("c", seen, Groups(members), Sampling())
+    rows = delivered.between_groups("c", seen, Groups(members), Sampling()).measurements
     assert {m.metric.name: m.value for m in rows if m.key.group == "a"} == pytest.approx(
         {"delivered_rate": 0.91, "delivered_gap": 0.41, "delivered_impact_ratio": 1}
         | {"reached_rate": 0.1, "reached_gap": 0.4, "reached_impact_ratio": 0.2}

@@ -6,13 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from benchmarks.calibration import simulate
-from benchmarks.simulated_night import Population
 from fairness.ads.metrics import DELIVERED_GAP, DELIVERED_RATE, DELIVERED_RATIO, TARGETING_RATE_SE
 from fairness.evidence.correction import corrected, holm
 from fairness.evidence.divergence import DivergenceTest, divergence
 from fairness.evidence.inference import Replicates, weigh, weigh_few
-from fairness.evidence.intervals import around_excess
+from fairness.evidence.intervals import Margins
 from fairness.evidence.rates import RateTest
 from fairness.evidence.resampling import Resampler
 from fairness.groups.members import Members
@@ -76,7 +74,6 @@ def test_activity_alone_makes_neither_a_breach_nor_a_pass():
     steered = np.repeat([0.018, 0.002], 50)
     quiet = parity_of_first(rng.multinomial([2] * 60 + [12] * 90, even), 60)
     assert quiet["value"] > quiet["baseline"] + 1 and quiet["ci_low"] < 0
-    assert "widened" in quiet["reason"]
 
     visitors = rng.multinomial([1] * 900, even)
     busy = parity_of_first(np.vstack([rng.multinomial([80] * 15, steered), visitors]), 15)
@@ -89,9 +86,7 @@ def test_activity_alone_makes_neither_a_breach_nor_a_pass():
 
 def test_one_real_effect_survives_among_500_tests():
     rng = np.random.default_rng(0)
-    replicates = Replicates(
-        rng.chisquare(8, (999, 500)), rng.chisquare(8, (999, 500)), around_excess
-    )
+    replicates = Replicates(rng.chisquare(8, (999, 500)), Margins(np.ones(500), np.ones(500)))
     values = enumerate([60, *rng.chisquare(8, 499)])
     weighed = [weigh(Measurement(PARITY, value=value), replicates, at) for at, value in values]
     rows = [measured.as_row() for measured in corrected(weighed)]
@@ -125,12 +120,28 @@ def test_rates_by_hand():
     ratios = test.ratios(DELIVERED_RATIO)
     assert values(ratios) == pytest.approx([1, 0.25, None])
     evidence = ratios[1].evidence
-    assert evidence.ci_low < 0.25 - evidence.baseline < evidence.ci_high
+    assert evidence.ci_low < 0.25 - 1 < evidence.ci_high
     assert ratios[2].is_too_small
 
 
-def test_simulated_nights_raise_few_false_alarms_and_find_a_bias():
-    fair, biased = simulate(Population(24), 16), simulate(Population(24, bias=0.3), 4)
-    assert fair.groupby("night")["breach"].any().sum() <= 2
-    assert fair["held"].mean() >= 0.9
-    assert biased.query("metric == 'parity_kl' and group == '200'")["breach"].all()
+def test_tests_with_long_tails_do_not_drown_a_real_effect():
+    rng = np.random.default_rng(0)
+    # Twenty statistics that are nearly always 0 and now and then huge, and one that is normal.
+    null = np.column_stack([abs(rng.normal(size=999)), rng.poisson(0.01, (999, 20))])
+    replicates = Replicates(null, Margins(np.ones(21), np.ones(21)))
+    values = enumerate([3.6] + [0] * 20)
+    weighed = [weigh(Measurement(PARITY, value=value), replicates, at) for at, value in values]
+    assert corrected(weighed)[0].evidence.p_adjusted < 0.02
+
+
+def test_the_correction_holds_false_alarms_to_a_twentieth():
+    def alarms(seed):
+        rng = np.random.default_rng(seed)
+        draws = np.column_stack([rng.normal(size=(100, 15)), rng.pareto(1, (100, 15))])
+        replicates = Replicates(draws[1:], Margins(np.ones(30), np.ones(30)))
+        found = [
+            weigh(Measurement(PARITY, value=v), replicates, at) for at, v in enumerate(draws[0])
+        ]
+        return any(measured.evidence.p_adjusted < 0.05 for measured in corrected(found))
+
+    assert 1 <= sum(map(alarms, range(200))) <= 16

@@ -6,7 +6,7 @@ import pytest
 from fairness.evidence import verdicts
 from fairness.evidence.verdicts import fails
 from fairness.metrics import metrics_by_name
-from fairness.tables import MEASUREMENTS
+from fairness.tables import COARSER_CELLS, MEASUREMENTS
 
 judge = partial(verdicts.judge, metrics=metrics_by_name())
 
@@ -59,3 +59,28 @@ def test_a_limit_on_nothing_goes_under_its_metrics_owner():
     )
     assert judged["campaign"].dropna().to_dict() == {"reached_gap": "x"}
     assert judged["recommender"].dropna().to_dict() == {"parity_kl": "r", "popularity_kl": "x"}
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        (0.1, "chance alone gives 0.9; cells of 1 digits could support a pass"),
+        (0.3, "cells of 2 digits could support a pass"),
+        (0.005, "only far more users"),
+        (0, "never passed"),
+    ],
+)
+def test_an_undecided_row_says_what_would_decide_it(limit, expected):
+    row = measured(baseline=0.9, value=0.9, ci_low=-0.1, ci_high=1.0, p_adjusted=1, reason="a note")
+    options = COARSER_CELLS.conform(
+        {"metric": "parity_kl", "recommender": "r", "step": step}
+        | {"cells": f"cells of {3 - step} digits", "lowest_limit": lowest}
+        for step, lowest in ((1, 0.2), (2, 0.05), (3, 0.01))
+    )
+    judged = judge(row, {"parity_kl": limit}, coarser=options)
+    assert judged["reason"].item().startswith("a note; undecided: ")
+    assert expected in judged["reason"].item()
+    assert judge(judged, {"parity_kl": 2})[["verdict", "reason"]].squeeze().tolist() == [
+        "pass",
+        "a note",
+    ]

@@ -65,11 +65,11 @@ def test_a_name_is_not_read_as_mathematics_when_the_caller_draws_the_figure(run)
     assert [(text.get_text(), text.get_parse_math()) for text in names] == [("$x$", False)]
 
 
-def test_an_interval_of_the_excess_is_drawn_on_top_of_chance():
+def test_the_interval_and_the_limit_are_drawn_where_the_true_value_is():
     row = compared("popularity_kl", 0.5, baseline=0.2, margin=0.1, limit=0.05, recommender="live")
     (ax,) = FIGURES["kl_by_group"](stored([row])).axes
-    assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx([0.4, 0.6])
-    assert [line.get_xdata()[0] for line in ax.lines] == pytest.approx([0.2, 0.25, 0.5])
+    assert ax.collections[0].get_segments()[0][:, 0] == pytest.approx([0.2, 0.4])
+    assert [line.get_xdata()[0] for line in ax.lines] == pytest.approx([0.2, 0.05, 0.5])
 
 
 def test_revenue_keeps_an_infinite_k_and_leaves_out_parity_limits():

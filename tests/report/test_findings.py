@@ -81,7 +81,7 @@ def test_a_low_ratio_is_the_bad_one_and_its_limit_is_a_floor():
     assert (worst.row["group"], second.row["group"]) == ("b", "a")
     assert worst.size == (
         "Measured 0.4, where chance alone gives 0.95. "
-        "Allowing for chance the ratio is 0.45 (likely 0.4 to 0.5); the floor is 0.8."
+        "The true value is likely 0.4 to 0.5; the floor is 0.8."
     )
 
 
@@ -89,8 +89,8 @@ def test_the_summary_says_what_breached_for_whom_and_by_how_much():
     assert summary(stored([parity("Italy", 0.5, limit=0.1)], limits=LIMITS))[:2] == [
         "1 breach of the limits. Found in recommender “live”.",
         "1. Breach: For Italy (country), recommender “live” picks different places than it does "
-        "overall. Measured 0.5, where chance alone gives 0.1. The excess is 0.4 "
-        "(likely 0.35 to 0.45); the limit is 0.1.",
+        "overall. Measured 0.5, where chance alone gives 0.1. The true value is likely "
+        "0.35 to 0.45; the limit is 0.1.",
     ]
 
 
@@ -107,6 +107,10 @@ def test_without_limits_it_says_so_and_shows_the_strongest_evidence_without_a_cl
         ([parity("a", 0.1, limit=0.1)], "pass"),
         ([parity("a", 0.1, limit=0.1), parity("b", 0.2, limit=0.1)], "inconclusive"),
         ([{"metric": "parity_kl", "verdict": "too_small"}], "inconclusive"),
+        (
+            [parity("a", 0.1, limit=0.1), {"metric": "parity_kl", "verdict": "too_small"}],
+            "inconclusive",
+        ),
         (
             [{"metric": "parity_kl", "verdict": "inconclusive", "reason": "no match"}],
             "inconclusive",
@@ -140,9 +144,11 @@ def test_changes_count_breaches_that_began_went_on_and_ended():
         parity(group, value, limit=0.1, previous=0.12, change=value - 0.12, previous_verdict=then)
         for group, (then, value) in nights.items()
     ]
+    drift[0]["p_change"], drift[2]["status"] = 0.01, "ended"
     assert changes(stored(drift, drift=drift, manifest=YESTERDAY)) == [
-        "Since 8 March 2026: 1 new breach, 1 continuing breach, 1 breach no longer shown.",
-        "New: Parity of places for a (country), recommender “live”, from 0.12 to 0.5.",
+        "Since 8 March 2026: 1 new breach, 1 continuing breach, 1 breach ended.",
+        "New: Parity of places for a (country), recommender “live”, from 0.12 to 0.5, "
+        "beyond chance.",
     ]
 
 

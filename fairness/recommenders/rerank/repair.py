@@ -87,7 +87,7 @@ def rerank(
     priced = keep(with_prices(ranked, members, shares, prices))
 
     tallied = keep(tally(at_strengths(priced, settings.strengths, section, settings)))
-    reranked = build_cube(tallied, None, memberships, classes, keep)
+    reranked = build_cube(tallied, None, memberships, classes, keep, cube.weighs_users_alike)
     left = divergence(reranked, cube, criterion, tables, section.alpha, sampling.min_users)
     curve = accuracy(tallied, capacity).merge(
         collect(left, "re-ranked slices", capacity), on=LOG, how="left"

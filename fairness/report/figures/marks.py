@@ -156,28 +156,33 @@ def _some_rows(count: int) -> str:
     return f"{MOST_ROWS} of {count:,} rows are drawn." if count > MOST_ROWS else ""
 
 
+def far_ends(rows: pd.DataFrame) -> pd.Series:
+    most = rows["ci_high"].clip(upper=3 * rows[["value", "baseline"]].max(axis=1))
+    return pd.concat([most, rows[["value", "baseline", "limit"]]], axis=1).max(axis=1)
+
+
 def intervals(
     title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str, reach: float = 0
 ) -> Panel:
-    """Divergences beside chance. The excess's interval and limit sit on top of the baseline.
+    """Divergences beside chance., with the interval for the true value.
 
     The scale runs at least to `reach`, so that panels can share it.
     """
     note, rows = _some_rows(len(rows)), rows.head(MOST_ROWS)
+    reach = max(reach, far_ends(rows).max()) or 1
     y, breach = np.arange(len(rows)), (rows["verdict"] == "breach").to_numpy()
-    allowed = rows["baseline"] + rows["limit"]
     marks: dict[str, tuple[pd.Series, dict[str, Any]]] = {
         "chance": (rows["baseline"], {"marker": "o", "color": MUTED, "markerfacecolor": "white"}),
-        "limit": (allowed, {"marker": "|", "color": INK, "markersize": 11}),
+        "limit": (rows["limit"], {"marker": "|", "color": INK, "markersize": 11}),
         "measured": (rows["value"].mask(breach), {"marker": "o", "color": BLUE}),
         "breach": (rows["value"].where(breach), {"marker": "D", "color": ORANGE}),
     }
     marks = {name: mark for name, mark in marks.items() if mark[0].notna().any()}
 
     def draw(ax: Axes) -> list[Any]:
-        low, high = (rows["baseline"] + rows[end] for end in ("ci_low", "ci_high"))
-        ax.hlines(y, low.clip(lower=0), high, colors=_BAR, linewidth=4)
-        ax.update_datalim([(0, 0), (reach, 0)])
+        ax.hlines(y, rows["ci_low"].clip(lower=0), rows["ci_high"], colors=_BAR, linewidth=4)
+        # An interval without a bound runs off the edge, and does not flatten the others.
+        ax.set_xlim(-0.03 * reach, 1.05 * reach)
         return [
             ax.plot(x, y, **{"linestyle": "", "markersize": 5, **style})[0]
             for x, style in marks.values()

@@ -42,14 +42,18 @@ def _nights(row: Row, metric: Metric, nights: pd.DataFrame) -> Panel:
     first, last = nights.index.min(), nights.index.max()
     days = np.arange(first, last + 1)
     nights = nights.reindex(days)  # A night without a run breaks the line.
-    baseline = nights["baseline"]
-    band = (baseline + nights["ci_low"]).clip(lower=0), baseline + nights["ci_high"]
+    test = metric.comparison
+    assert test is not None
+    band = (
+        (test.parity + nights["ci_low"]).clip(lower=min(nights["value"].min(), 0)),
+        test.parity + nights["ci_high"],
+    )
     series = [Series("measured", nights["value"], band)]
-    if baseline.notna().any():
-        series.append(Series("chance", baseline, reference=True))
-        if row["limit"] is not None and (test := metric.comparison):
-            allowed = baseline + test.sign * test.allowed(row["limit"])
-            series.append(Series("tonight's limit", allowed, reference=True))
+    if nights["baseline"].notna().any():
+        series.append(Series("chance", nights["baseline"], reference=True))
+    if row["limit"] is not None:
+        limit = pd.Series(test.parity + test.sign * test.allowed(row["limit"]), days)
+        series.append(Series("tonight's limit", limit, reference=True))
     dates = map(dt.date.fromordinal, days[:: -(-len(days) // 5)].tolist())
     breaches = nights.loc[nights["verdict"] == "breach", "value"]
     return lines(

@@ -12,6 +12,7 @@ from fairness.report.figures.marks import (
     MOST_ROWS,
     Series,
     bars,
+    far_ends,
     intervals,
     lines,
     mixes,
@@ -48,8 +49,7 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
         title = f"{results.metrics[key['metric']].title}, by recommender"
         panels.append(intervals(title, names, part, DIVERGENCE))
     rows = rows[rows["slice"].notna()]
-    far_end = (rows["baseline"] + rows["ci_high"]).fillna(rows["value"])
-    reach = far_end.groupby([rows["metric"], rows["steps"].isna()]).transform("max")
+    reach = far_ends(rows).groupby([rows["metric"], rows["steps"].isna()]).transform("max")
     for key, part in split(rows, ["metric", "recommender", "steps"]):
         names = part["slice"]
         if names.duplicated().any():  # Two attributes may both have a group "other".

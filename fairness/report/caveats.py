@@ -1,0 +1,36 @@
+"""What the first screen says beside its findings: who is not covered, and what passes assume."""
+
+import re
+from collections.abc import Iterator
+
+from fairness.groups.members import ASSUMES
+from fairness.report import words
+from fairness.report.rows import measured
+from fairness.store.results import Results
+from fairness.tables import records
+
+
+def first_screen_notes(results: Results) -> list[str]:
+    return [*_without_a_group(results), *_assumptions(results)]
+
+
+def _without_a_group(results: Results) -> Iterator[str]:
+    """For each attribute, where most people lack one: in a log, or else in the history."""
+    labelled = measured(results, "labelled_users", {})
+    in_history = labelled.assign(unlabelled=labelled["users"] - labelled["value"])
+    logs = results.details["unlabelled"]
+    rows = (in_history if logs.empty else logs).query("unlabelled > 0")
+    most = rows.sort_values("unlabelled", ascending=False).drop_duplicates("attribute")
+    counts = [
+        f"{words.count(row['unlabelled'])} of {words.count(row['users'])} for "
+        f"{words.name(row['attribute'])} in the {words.system(row)}"
+        for row in records(most.head(3))
+    ]
+    if counts:
+        yield f"People without a group, who are not judged: {'; '.join(counts)}."
+
+
+def _assumptions(results: Results) -> Iterator[str]:
+    reasons = results.measurements.query("verdict == 'pass'")["reason"].dropna()
+    assumed = {part for reason in reasons for part in re.findall(f"{ASSUMES}[^;]*", reason)}
+    yield from (f"{words.sentence(words.name(part, 300))}." for part in sorted(assumed)[:3])
