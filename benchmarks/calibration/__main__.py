@@ -1,0 +1,159 @@
+"""`python -m benchmarks.calibration`: how often verdicts are wrong, over simulated nights."""
+
+import argparse
+import datetime as dt
+import itertools
+from collections.abc import Iterator
+from itertools import chain, product
+
+from benchmarks.calibration.campaigns import Campaign
+from benchmarks.calibration.logs import Town
+from benchmarks.calibration.nights import Population, audit_night, simulate
+from fairness.evidence.breaches import carried_over, follow_breaches, p_of_change
+from fairness.evidence.intervals import LEVEL
+from fairness.evidence.settings import Limits
+from fairness.tables import BREACHES
+
+FLOOR = {"reached_impact_ratio": 0.8}
+POPULATIONS: dict[str, Population] = {
+    "40 places, fair": Town(with_emd=True),
+    "40 places, bias 0.3": Town(bias=0.3, with_emd=True),
+    "1,000 places, fair": Town(1000),
+    "1,000 places, bias 0.3": Town(1000, 0.3),
+    "3,000 places, the rarest tenth hidden": Town(
+        3000, sizes=(600, 200), hides_rarest=True, with_emd=True
+    ),
+    "One group's activity far more spread, fair": Town(spreads=(2, 0.5)),
+    "The same, bias 0.3": Town(bias=0.3, spreads=(2, 0.5)),
+    "One group's activity far less spread, bias 0.15": Town(bias=0.15, spreads=(0.2, 2)),
+    "One user has 90% of the biased group's rows": Town(bias=0.3, busiest=0.9),
+    "Groups from home areas, ratio 0.66": Campaign(
+        (2800, 1200), (0.5, 0.33), "areas", with_log=True
+    ),
+    "Groups from home areas, fair": Campaign((2800, 1200), (0.4, 0.4), "areas"),
+    "A tenth of labels wrong, ratio 0.72": Campaign(
+        (2400, 1600), (0.5, 0.36), "classifier", with_log=True
+    ),
+    "Labels from names, ratio 0.72": Campaign((2000, 2000), (0.5, 0.36), "names", with_log=True),
+    "Three groups of 12, ratio 0.6": Campaign((3000, 3000, 12, 12, 12), (0.5, 0.3, 0.5, 0.5, 0.5)),
+    "Six fair campaigns, five of them rare": Campaign((600, 400, 60), (0.3, 0.3, 0.3), unrelated=5),
+}
+# Each with its limits, the rows that are asked about, and the verdict that they should get.
+DECISIONS: dict[str, tuple[Population, Limits, str, str]] = {
+    "A fair log of 10,000 users at 40 places passes 0.05": (
+        Town(sizes=(6000, 3000, 1000), unlabelled=0),
+        {"parity_kl": 0.05, "calibration_kl": 0.05},
+        "limit > 0",
+        "pass",
+    ),
+    "A fair campaign of 10,000 users passes 0.8": (
+        Campaign((6000, 3000, 1000), (0.3, 0.3, 0.3)),
+        FLOOR,
+        "limit > 0",
+        "pass",
+    ),
+    "The same with a tenth of labels wrong": (
+        Campaign((6000, 4000), (0.3, 0.3), "classifier"),
+        FLOOR,
+        "limit > 0",
+        "pass",
+    ),
+    "30% against 45% breaches, for 300 users each": (
+        Campaign((300, 300), (0.45, 0.3)),
+        {"reached_gap": 0},
+        "limit == 0",
+        "breach",
+    ),
+    "The same beside five fair campaigns that reach 1%": (
+        Campaign((300, 300), (0.45, 0.3), unrelated=5),
+        {"main": {"reached_gap": 0}},
+        "limit == 0",
+        "breach",
+    ),
+    "A ratio of 0.6 breaches beside three groups of 12": (
+        POPULATIONS["Three groups of 12, ratio 0.6"],
+        FLOOR,
+        "limit > 0 and group == 'b'",
+        "breach",
+    ),
+    "A group of 200 that is not in the log breaches": (
+        Campaign((600, 400, 200), (0.3, 0.3, -1)),
+        FLOOR,
+        "limit > 0 and group == 'c'",
+        "breach",
+    ),
+}
+BIASES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
+
+
+def errors(nights: int) -> Iterator[list[str]]:
+    yield ["Population", "False passes", "Nights with a false breach", "Coverage", "Worst covered"]
+    for name, population in POPULATIONS.items():
+        rows = simulate(population, nights)
+        cells = rows.groupby(["metric", "campaign", "group"], dropna=False)[
+            ["held", "false_pass"]
+        ].mean()
+        metric, _, group = cells["held"].idxmin()
+        breached = rows.groupby("night")["false_breach"].any().mean()
+        shares = (cells["false_pass"].max(), breached, cells["held"].min())
+        yield [name, *(f"{share:.1%}" for share in shares), f"`{metric}`, {group}"]
+
+
+def decisions(nights: int) -> Iterator[list[str]]:
+    yield ["Case", "Nights"]
+    for name, (population, limits, asked, verdict) in DECISIONS.items():
+        rows = simulate(population, nights // 2, limits).query(asked)
+        yield [name, f"{(rows['verdict'] == verdict).groupby(rows['night']).all().mean():.0%}"]
+
+
+def power(nights: int) -> Iterator[list[str]]:
+    metrics = ["parity_kl", "calibration_kl", "delivered_gap"]
+    yield ["Users in the group", "Bias", "F2", "F3", "Ad gap"]
+    for group, bias in product((1, 2), BIASES):
+        town = Town(bias=bias, biased=group)
+        rows = simulate(town, nights // 2)
+        found = (
+            rows[rows["group"] == town.names[group]]
+            .groupby("metric")[["found", "true_harm"]]
+            .mean()
+        )
+        cells = (f"{found['found'][m]:.0%} ({found['true_harm'][m]:.3f})" for m in metrics)
+        yield [town.names[group], f"{bias:g}", *cells]
+
+
+def year(nights: int) -> Iterator[list[str]]:
+    """Fair nights in a row, at limits of 0."""
+    limits: Limits = dict.fromkeys(
+        ["popularity_kl", "parity_kl", "calibration_kl", "delivered_gap"], 0
+    )
+    judged = [audit_night(Town(), night, limits) for night in range(365 * nights // 200)]
+    yield [f"In {len(judged)} fair nights", "Alarms"]
+    for needed in (1, 2):
+        breaches, alarms = BREACHES.conform(), 0
+        for night, rows in enumerate(judged):
+            date = dt.date.fromordinal(740_000 + night)
+            rows, breaches = follow_breaches(
+                rows, carried_over(breaches), date, needed, rows["verdict"] != "breach"
+            )
+            alarms += (rows["verdict"] == "breach").any()
+        yield [f"Breaches, with `breach_after = {needed}`", str(alarms)]
+    changes = sum((p_of_change(*pair) < LEVEL).any() for pair in itertools.pairwise(judged))
+    yield ["Changes beyond chance", str(changes)]
+
+
+def main() -> None:
+    studies = {study.__name__: study for study in (errors, decisions, power, year)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(studies))
+    parser.add_argument("--nights", type=int, default=200)
+    arguments = parser.parse_args()
+    for name in arguments.studies or studies:
+        lines = studies[name](arguments.nights)
+        header = next(lines)
+        for line in chain([header, ["---"] * len(header)], lines):
+            print(f"| {' | '.join(line)} |", flush=True)
+        print()
+
+
+if __name__ == "__main__":
+    main()
