@@ -5,7 +5,10 @@ from typing import Any
 
 from fairness.config.model import Config
 from fairness.inputs import HISTORY_INPUTS
+from fairness.population import USERS
 from fairness.seeds import fingerprint
+
+OTHER_METRICS = "*"  # In a manifest, it stands for every metric that is not listed.
 
 _FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips", "evidence.weighting")
 _OF_AN_INPUT = ("columns", "rename", "zone", "time_format")
@@ -34,10 +37,11 @@ def definitions(config: Config) -> dict[str, str]:
         }
         | _at(settings, ("labels.unlabelled",)),
     )
-    return {
+    found = {
         name: fingerprint(shared, *(_at(settings, keys) for keys in metric.settings))
         for name, metric in config.metrics.items()
     }
+    return found | {OTHER_METRICS: found[USERS.name]}
 
 
 def _at(settings: Any, keys: str | tuple[str, ...]) -> Any:

@@ -1,4 +1,4 @@
-"""What a metric declares. Config, limits, verdicts, drift and the report all read this."""
+"""What a metric declares. The config, limits, verdicts, drift and the report all read this."""
 
 from __future__ import annotations
 

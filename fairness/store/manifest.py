@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from fairness.checking.row_counts import RowCounts
+from fairness.config.definitions import OTHER_METRICS
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 
 FORMAT_VERSION = 2
-_OTHER_METRICS = "*"  # Stands for every metric that a manifest does not list.
 
 
 class ComparedNight(BaseModel):
@@ -36,4 +36,4 @@ class Manifest(BaseModel):
     def definition_of(self, metric: str) -> str:
         """Two values of a metric can be compared only if this is the same for both."""
         own = self.definitions.get(metric.removesuffix(OUTSIDE_SUPPORT))
-        return own or self.definitions[_OTHER_METRICS]
+        return own or self.definitions[OTHER_METRICS]

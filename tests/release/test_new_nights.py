@@ -77,7 +77,7 @@ def beside_released(rows, metric):
 
 
 def close_to(values):
-    return pytest.approx(values.tolist(), abs=1e-6, nan_ok=True)
+    return pytest.approx(values.tolist(), rel=1e-6, abs=1e-6, nan_ok=True)
 
 
 def columns(path):

@@ -8,7 +8,6 @@ from pydantic import ValidationError
 from fairness.mobility.sessions import checkin_trips
 from fairness.mobility.settings import Trips
 from fairness.mobility.trips import extract_trips, judge_stretches
-from fairness.recommenders.settings import Study
 from fairness.settings import Capacity
 from tests.trips.paths import GRID, MIDNIGHT, NOON, in_degrees, moved, path, walk
 
@@ -169,7 +168,7 @@ def test_checkins_become_trips_at_long_pauses_without_repeats(spark):
     rows += [("c", 0, "x"), ("c", 1, "x")]
     checkins = pd.DataFrame(rows[::-1], columns=["user", "time", "location"])
     checkins["time"] = pd.to_datetime(checkins.time, unit="h", utc=True)
-    found = checkin_trips(spark.createDataFrame(checkins), Study()).toPandas()
+    found = checkin_trips(spark.createDataFrame(checkins), gap_hours=8).toPandas()
     trips = found.sort_values("position").groupby(["user", "trip"])
     assert trips.location.sum().to_dict() == {("a", 0): "xyx", ("a", 39_600): "wx", ("b", 0): "xy"}
     assert all(np.array_equal(trip.position, range(len(trip))) for _, trip in trips)
