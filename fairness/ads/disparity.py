@@ -35,7 +35,7 @@ def emd_at_each_scale(
     rough = replace(sampling, emd_replicates=min(sampling.emd_replicates, _FEWEST_REPLICATES))
     floors = {}
     for digits in sorted(visits.counts, reverse=True)[1:] if rough.emd_replicates else ():
-        scale = Scale(digits, multiscale=False)
+        scale = Scale(digits, multiscale=False, is_binary=ads.profiles == "binary")
         floors[digits] = [
             m.evidence.baseline + 2 * (m.evidence.ci_high - m.value)
             if m.evidence and m.value is not None

@@ -15,10 +15,12 @@ AD_SETTINGS = (
     tuple(f"ads.interests.{name}" for name in _INTEREST_MODEL),
     "ads.parity.attributes",
 )
+_WITH_DISTANCE = ((*AD_SETTINGS[0], "ads.profiles"), *AD_SETTINGS[1:])
 
-_policy = partial(Metric, owner=Owner.POLICY, settings=AD_SETTINGS)
+_policy = partial(Metric, owner=Owner.POLICY, settings=_WITH_DISTANCE)
 _revenue = partial(_policy, unit="revenue")
 _campaign = partial(Metric, owner=Owner.CAMPAIGN, inputs=("deliveries",), settings=AD_SETTINGS)
+_pairs = partial(_campaign, settings=_WITH_DISTANCE)
 _gap = partial(Comparison, is_symmetric=True, figure="delivered_ads")
 _ratio = partial(Comparison, worse="lower", parity=1, figure="delivered_ads")
 
@@ -62,10 +64,10 @@ REACHED_RATIO = _campaign(
         "{what} reaches a smaller share of {who} than of the top group", rate=REACHED_RATE
     ),
 )
-VIOLATING_PAIRS = _campaign(
+VIOLATING_PAIRS = _pairs(
     "violating_pairs", "Pairs treated unlike", "The share of pairs whose rates break the bound k."
 )
-SMALLEST_K = _campaign(
+SMALLEST_K = _pairs(
     "smallest_k", "Smallest k", "The smallest k that is not shown to be broken.", unit="number"
 )
 
@@ -81,11 +83,19 @@ EMD = Metric(
         is_symmetric=True,
         figure="emd",
     ),
-    settings=AD_SETTINGS,
+    settings=_WITH_DISTANCE,
 )
 
-AUC = _policy("auc", "AUC", "How well visits predict interest, out of fold.", unit="number")
-GENERIC_REVENUE = _revenue("generic_revenue", "Generic revenue", "Revenue with no targeting.")
+AUC = _policy(
+    "auc",
+    "AUC",
+    "How well visits predict interest, out of fold.",
+    unit="number",
+    settings=AD_SETTINGS,
+)
+GENERIC_REVENUE = _revenue(
+    "generic_revenue", "Generic revenue", "Revenue with no targeting.", settings=AD_SETTINGS
+)
 EXPECTED_REVENUE = _revenue("expected_revenue", "Expected revenue", "By the interest scores.")
 REALISED_REVENUE = _revenue("realised_revenue", "Realised revenue", "By the true labels.")
 PRICE_OF_FAIRNESS = _policy(

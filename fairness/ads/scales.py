@@ -15,6 +15,8 @@ from fairness.solvers.distance import mix_scales, visit_shares
 class Scale:
     digits: float
     multiscale: bool
+    is_binary: bool
+    """A visited cell counts once, however often it was visited (Riederer and Chaintreau §4.1)."""
 
     @property
     def key(self) -> Key:
@@ -26,10 +28,12 @@ class Scale:
         return [*range(math.ceil(self.digits) if self.multiscale else 0), self.digits]
 
     def profiles(self, visits: VisitCounts) -> sparse.csr_array:
-        shares = [visit_shares(visits.counts[level]) for level in self.levels]
+        counts = [visits.counts[level] for level in self.levels]
+        shares = [visit_shares(each > 0 if self.is_binary else each) for each in counts]
         return mix_scales(shares) if self.multiscale else shares[0]
 
 
 def scales_of(ads: Ads) -> list[Scale]:
     kinds = (False, True) if ads.multiscale else (False,)
-    return [Scale(digits, kind) for digits in sorted(set(ads.digits)) for kind in kinds]
+    is_binary = ads.profiles == "binary"
+    return [Scale(digits, kind, is_binary) for digits in sorted(set(ads.digits)) for kind in kinds]

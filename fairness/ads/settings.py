@@ -30,6 +30,7 @@ class Ads(Section):
     )
     generic_revenue: NonNegativeFloat = 1
     targeted_revenue: PositiveFloat = 2
+    profiles: Literal["shares", "binary"] = "shares"
     multiscale: bool = False
     emd: Literal["auto", "exact", "clustered", "none"] = "auto"
     emd_exact_users: PositiveInt = 30_000
