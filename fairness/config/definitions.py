@@ -25,6 +25,10 @@ def definitions(config: Config) -> dict[str, str]:
         criterion.name: criterion.model_dump(exclude_defaults=True, exclude={"target": {"path"}})
         for criterion in (config.recommenders.all_criteria if config.recommenders else ())
     }
+    if config.recommenders and config.recommenders.classes_by_venue:
+        for criterion in config.recommenders.all_criteria:
+            if criterion.place_axis == "class":
+                settings["criteria"][criterion.name]["classes"] = "venue"
     inputs = {name: _at(spec, _OF_AN_INPUT) for name, spec in settings.get("inputs", {}).items()}
     shared = (
         _at(settings, _FOR_EVERY_METRIC),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,17 @@ from fairness.settings import Section
 if TYPE_CHECKING:
     from pyspark.sql import Column
 
+ClassRule = Literal["venue", "cell"]
+"""Whose classes a row that names a venue takes: that venue's, or the mix of its location."""
+
 
 class PlaceScheme(Section):
     """A subclass's fields are its settings, and the default of its `kind` is its name."""
 
     kind: str
     needs_coordinates: ClassVar[bool] = True
+    holds_several_venues: ClassVar[bool] = True
+    default_classes: ClassVar[ClassRule] = "venue"
 
     @abstractmethod
     def key(self) -> Column:

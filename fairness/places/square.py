@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat
 
 from fairness.engine import functions as F
 from fairness.places.grid import Grid, pack
+from fairness.places.scheme import ClassRule
 from fairness.settings import Latitude, Longitude
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class SquareGrid(Grid):
     centre: tuple[Latitude, Longitude]
     side_m: PositiveFloat = 15_000
     cells: int = Field(default=64, ge=1, le=100_000)
+    default_classes: ClassVar[ClassRule] = "cell"  # The paper's rule.
 
     @property
     def side(self) -> int:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class VenueIds(PlaceScheme):
     kind: Literal["venue"] = "venue"
     needs_coordinates: ClassVar[bool] = False
+    holds_several_venues: ClassVar[bool] = False
 
     def key(self) -> Column:
         return F.col("venue")

@@ -18,15 +18,13 @@ from fairness.places.scheme import PlaceScheme
 from fairness.progress import progress
 from fairness.recommenders import logs
 from fairness.recommenders.chance import weigh_divergences
+from fairness.recommenders.class_rules import disagreements
+from fairness.recommenders.classes import Sites, location_classes, site_classes
 from fairness.recommenders.coverage import head_counts, unlabelled, with_shut_out
 from fairness.recommenders.criteria import SLICE, contributions, divergences
-from fairness.recommenders.cube import LOG, Cube, build_cube
+from fairness.recommenders.cube import LOG, Cube, build_cube, null_text
 from fairness.recommenders.explain import shareable_shares
-from fairness.recommenders.locations import (
-    counted_by_location,
-    describe_locations,
-    location_classes,
-)
+from fairness.recommenders.locations import describe_locations
 from fairness.recommenders.rerank.repair import rerank
 from fairness.recommenders.settings import Criterion, Recommenders, Study
 from fairness.recommenders.slices import mean_over_users, measure_slices
@@ -40,29 +38,31 @@ if TYPE_CHECKING:
 
 def measure(data: AuditData, settings: Recommenders) -> AuditResult:
     settings = _with_known_attribute(settings, data.groups)
-    scheme, venues, classes = settings.locations, data.tables.get("venues"), None
+    scheme, venues = settings.locations, data.tables.get("venues")
+    sites = Sites(scheme, venues if settings.classes_by_venue else None)
+    mixes = classes = None
     if venues is not None:
-        classes = data.keep(location_classes(venues, data.tables["venue_classes"], scheme))
+        own = data.tables["venue_classes"]
+        mixes = data.keep(location_classes(venues, own, scheme))
+        classes = site_classes(mixes, own if settings.classes_by_venue else None)
     criteria = _measurable(settings, data)
 
     result, observed, candidates = AuditResult(), [], []
     if (log := data.tables.get("recommendations")) is not None:
-        observed.append(logs.observations(log, settings))
-        candidates.append(logs.candidates(log, settings))
+        observed.append(logs.observations(log, settings, sites))
+        candidates.append(logs.candidates(log, sites))
     if settings.study:
-        study = _study(data, settings.study, scheme, classes)
+        study = _study(data, settings.study, scheme, mixes)
         observed.append(logs.replay_observations(data.keep(study.replayed), settings.study.steps))
-        candidates.append(study.candidates)
+        candidates.append(study.candidates.withColumn("site", F.col("location")))
         result.extend(AuditResult(study.measurements, {TUNING.name: study.tuning}))
+    if mixes is not None:
+        result.warnings += _class_warnings(mixes, criteria, settings, data)
 
     progress.info("Rolling up the observation cube")
-    history = None
-    if data.history is not None:
-        visits = data.history.withColumnRenamed("count", "weight")
-        history = counted_by_location(visits, ["user"], scheme)
     cube = build_cube(
         stacked(observed),
-        history,
+        _visits(data, sites),
         data.groups.frame,
         classes,
         data.keep,
@@ -81,6 +81,29 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
         result.details[RERANK_CURVE.name] = repaired.curve
         result.private["reranked"] = repaired.lists
     return result
+
+
+def _visits(data: AuditData, sites: Sites) -> DataFrame | None:
+    if data.history is None:
+        return None
+    return sites.counted(data.history.withColumnRenamed("count", "weight"), ["user"])
+
+
+def _class_warnings(
+    mixes: DataFrame, criteria: list[Criterion], settings: Recommenders, data: AuditData
+) -> list[str]:
+    """Only where classes are measured, and by a cell's mix that nobody asked for."""
+    over_classes = [criterion for criterion in criteria if criterion.place_axis == "class"]
+    if settings.classes or settings.locations.default_classes == "venue" or not over_classes:
+        return []
+    sites, counts = Sites(settings.locations, data.tables["venues"]), []
+    if (log := data.tables.get("recommendations")) is not None:
+        counts.append(logs.observations(log, settings, sites))
+    visits = _visits(data, sites)
+    if visits is not None and any(criterion.target == "history" for criterion in over_classes):
+        counts.append(visits.withColumn("recommender", null_text()))
+    classes = site_classes(mixes, data.tables["venue_classes"])
+    return list(disagreements(stacked(counts), classes, data)) if counts else []
 
 
 def _with_known_attribute(settings: Recommenders, groups: Groups) -> Recommenders:

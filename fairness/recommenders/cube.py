@@ -37,6 +37,7 @@ class Cube:
     """recommender, steps, attribute, who, axis, place, weight, people"""
     memberships: DataFrame | None
     classes: DataFrame | None
+    """site, class, weight"""
     weighs_users_alike: bool = False
 
     def roll_up(self, users: Axis | None, places: Axis | None) -> DataFrame:
@@ -64,10 +65,10 @@ def build_cube(
     keep: Keep,
     weigh_users_alike: bool = False,
 ) -> Cube:
-    """Rolls `logs` (recommender, steps, user, location, weight) and `history` up.
+    """Rolls `logs` (recommender, steps, user, location, site, weight) and `history` up.
 
-    `history` is (user, location, weight), `memberships` (user, attribute, group, weight) and
-    `classes` (location, class, weight). Rows may repeat; they are summed here.
+    `history` is (user, location, site, weight), `memberships` (user, attribute, group, weight) and
+    `classes` (site, class, weight). Rows may repeat; they are summed here.
     """
     counts = logs if history is None else logs.unionByName(history, allowMissingColumns=True)
     if weigh_users_alike:
@@ -87,8 +88,8 @@ def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:
     if classes is not None:
         each = F.collect_list(_level("class", F.col("class"), F.col("weight")))
         top = _level("class", null_text(), F.sum("weight"))
-        shares = classes.groupBy("location").agg(F.array_append(each, top).alias("classes"))
-        counts = counts.join(F.broadcast(shares), "location", how="left")
+        shares = classes.groupBy("site").agg(F.array_append(each, top).alias("classes"))
+        counts = counts.join(F.broadcast(shares), "site", how="left")
         levels = F.concat(levels, F.coalesce("classes", F.array()))
     return (
         counts.select(*LOG, "user", "weight", F.inline(levels))

@@ -1,7 +1,7 @@
-"""What is known of each location: its classes, its centre and its name."""
+"""Rows counted by location, and each location's centre and name."""
 
 import pandas as pd
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
@@ -17,14 +17,6 @@ def counted_by_location(rows: DataFrame, keys: list[str], locations: PlaceScheme
         .select(*keys, locations.location_of_key(F.col("key")).alias("location"), "weight")
         .dropna(subset="location")
     )
-
-
-def location_classes(venues: DataFrame, classes: DataFrame, locations: PlaceScheme) -> DataFrame:
-    """(location, class, weight): the share of each class among the location's venues."""
-    placed = classes.join(venues, "venue", how="inner")
-    summed = counted_by_location(placed, ["class"], locations)
-    share = F.col("weight") / F.sum("weight").over(Window.partitionBy("location"))
-    return summed.select("location", "class", share.alias("weight"))
 
 
 def describe_locations(

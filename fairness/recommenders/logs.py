@@ -2,22 +2,22 @@
 
 from collections.abc import Collection
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
 from fairness.errors import InputError
+from fairness.recommenders.classes import Sites
 from fairness.recommenders.cube import exposure
-from fairness.recommenders.locations import counted_by_location
 from fairness.recommenders.settings import Recommenders
 from fairness.settings import Capacity
 
 
-def observations(log: DataFrame, settings: Recommenders) -> DataFrame:
-    """(recommender, steps, user, location, weight)"""
+def observations(log: DataFrame, settings: Recommenders, sites: Sites) -> DataFrame:
+    """(recommender, steps, user, location, site, weight)"""
     weight = F.col("count") * exposure(F.col("rank"), settings.position_weighting)
     weighted = log.withColumn("weight", weight)
-    counted = counted_by_location(weighted, ["recommender", "user"], settings.locations)
+    counted = sites.counted(weighted, ["recommender", "user"])
     return counted.withColumn("steps", F.lit(None).cast("long"))
 
 
@@ -29,21 +29,24 @@ def replay_observations(replayed: DataFrame, lengths: Collection[int]) -> DataFr
         .where(F.col("step") <= F.col("steps"))
         .groupBy("recommender", "steps", "user", "location")
         .agg(F.count("*").cast("double").alias("weight"))
+        .withColumn("site", F.col("location"))
     )
 
 
-def candidates(log: DataFrame, settings: Recommenders) -> DataFrame:
+def candidates(log: DataFrame, sites: Sites) -> DataFrame:
     """The log's lists, for the re-ranker. Without `request`, a list is one user's moment."""
-    return log.select(
+    columns: list[Column | str] = [
         "recommender",
         "user",
         F.coalesce("request", F.col("time").cast("string")).alias("request"),
-        settings.locations.location().alias("location"),
+        "location",
+        "site",
         F.coalesce("score", F.try_divide(F.lit(1), "rank"), F.lit(1.0)).alias("score"),
         F.lit(None).cast("boolean").alias("relevant"),
         "rank",
         "venue",
-    )
+    ]
+    return sites.of(log.withColumn("location", sites.locations.location())).select(*columns)
 
 
 def require_own_names(log: DataFrame, models: Collection[str], capacity: Capacity) -> None:

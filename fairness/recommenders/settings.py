@@ -17,6 +17,7 @@ from fairness.inputs.settings import Input
 from fairness.measuring.metric import Metric
 from fairness.places import AnyScheme
 from fairness.places.decimal import DecimalCells
+from fairness.places.scheme import ClassRule
 from fairness.recommenders.metrics import criterion_metric
 from fairness.settings import Section, Share
 
@@ -124,6 +125,7 @@ class Rerank(Section):
 
 class Recommenders(Section):
     locations: AnyScheme = DecimalCells()
+    classes: ClassRule | None = None
     alpha: float = Field(default=0.001, gt=0, lt=1)
     position_weighting: Literal["none", "log", "reciprocal"] = "none"
     criteria: list[Criterion] = Field(default_factory=list)
@@ -133,6 +135,12 @@ class Recommenders(Section):
     @property
     def all_criteria(self) -> list[Criterion]:
         return [*PAPER_CRITERIA, *self.criteria]
+
+    @property
+    def classes_by_venue(self) -> bool:
+        """Whether a row's classes can be other than those of its location."""
+        rule = self.classes or self.locations.default_classes
+        return rule == "venue" and self.locations.holds_several_venues
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:

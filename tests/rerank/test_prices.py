@@ -26,7 +26,7 @@ def requests(merits, users="u"):
         }
     )
     position = rows.groupby("request").merit.rank(method="first", ascending=False)
-    return rows.assign(position=position, exposure=(position == 1) * 1.0)
+    return rows.assign(site=rows.location, position=position, exposure=(position == 1) * 1.0)
 
 
 def problem(of, given=None, target=None, members=None, classes=None):
@@ -112,7 +112,7 @@ def test_soft_groups_and_soft_classes():
         {"user": list("uuv"), "attribute": "g", "who": list("xyy"), "membership": [0.5, 0.5, 1]}
     )
     classes = pd.DataFrame(
-        {"location": list("aab"), "place": ["bar", "park", "park"], "share": [0.8, 0.2, 1]}
+        {"site": list("aab"), "place": ["bar", "park", "park"], "share": [0.8, 0.2, 1]}
     )
     # With a shown to u 30% and to v 60% of the time, x sees 0.8 · 0.3 bars and y 0.8 · 0.5.
     target = {"who": list("xxyy"), "place": ["bar", "park"] * 2, "weight": [24, 76, 40, 60]}

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pyspark.sql import functions as F
 
 from fairness.measuring.audit import Sampling
 from fairness.recommenders.cube import build_cube
@@ -44,9 +45,11 @@ def keep(frame):
 
 def run(spark, rows, section, memberships=None, classes=None, history=None, tables=None):
     settings = Recommenders.model_validate(section)
-    no_log = "recommender string, steps long, user string, location string, weight double"
+    no_log = (
+        "recommender string, steps long, user string, location string, site string, weight double"
+    )
     cube = build_cube(spark.createDataFrame([], no_log), history, memberships, classes, lambda f: f)
-    candidates = spark.createDataFrame(rows, CANDIDATES)
+    candidates = spark.createDataFrame(rows, CANDIDATES).withColumn("site", F.col("location"))
     result = reranking.rerank(
         candidates, cube, tables or {}, settings, Sampling(), Capacity(), keep
     )
@@ -173,13 +176,13 @@ def test_each_user_is_calibrated_to_their_own_history_over_soft_classes(spark):
             ("beer garden", "park", 0.5),
             ("lawn", "park", 1.0),
         ],
-        "location string, class string, weight double",
+        "site string, class string, weight double",
     )
     bars = pd.Series(np.linspace(0.2, 0.8, 10), users)
     history = spark.createDataFrame(
         [(user, *visit) for user, p in bars.items() for visit in (("pub", p), ("lawn", 1 - p))],
         "user string, location string, weight double",
-    )
+    ).withColumn("site", F.col("location"))
     section = {
         "criteria": [{"name": "own", "of": "class", "given": "user", "target": "history"}],
         "rerank": {"criterion": "own", "length": 1, "strength": 1, "curve": []},

@@ -17,7 +17,7 @@ from fairness.settings import Capacity
 def tally(lists: DataFrame) -> DataFrame:
     """Sums lists into a log for the cube, with what `accuracy` needs beside each weight."""
     has_truth = (F.col("rank") == 1) & F.col("relevant").isNotNull()
-    return lists.groupBy(*LOG, "user", "location").agg(
+    return lists.groupBy(*LOG, "user", "location", "site").agg(
         F.sum("exposure").alias("weight"),
         F.sum(F.col("exposure") * F.col("merit")).alias("merit"),
         F.sum(F.when(F.col("relevant"), 1 / F.col("rank")).otherwise(0)).alias("reciprocal_ranks"),

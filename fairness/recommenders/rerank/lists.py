@@ -48,7 +48,7 @@ def in_original_order(
 def with_prices(
     ranked: DataFrame, members: DataFrame, shares: DataFrame | None, prices: pd.DataFrame
 ) -> DataFrame:
-    """Adds each strength's price, averaged over the user's groups and the location's classes."""
+    """Adds each strength's price, averaged over the user's groups and the site's classes."""
     key = ["recommender", *ENTRY]
     amounts = list(prices.columns.drop(key))
     schema = pa.schema({name: pa.string() if name in key else pa.float64() for name in prices})
@@ -56,7 +56,7 @@ def with_prices(
     if shares is None:
         placed = ranked.withColumns({"place": F.col("location"), "share": F.lit(1.0)})
     else:
-        placed = ranked.join(F.broadcast(shares), "location", how="left")
+        placed = ranked.join(F.broadcast(shares), "site", how="left")
     links = placed.join(members, "user", how="left").join(table, key, how="left")
     weight = F.col("membership") * F.col("share")
     totals = (F.coalesce(F.sum(weight * F.col(name)), F.lit(0.0)).alias(name) for name in amounts)

@@ -34,7 +34,7 @@ class PricingProblem:
     members: pd.DataFrame
     """user, attribute, who, membership"""
     classes: pd.DataFrame | None
-    """location, place, share; none where places are the locations themselves"""
+    """site, place, share; none where places are the locations themselves"""
     target: pd.DataFrame | None
     """weight, and those of `ENTRY` that it varies by; none for the target `overall`"""
     criterion: Criterion
@@ -46,8 +46,8 @@ def fit_prices(
 ) -> pd.DataFrame:
     """`ENTRY`, and a column `price_<i>` for each strength.
 
-    `sample` holds whole requests: user, request, position, location, merit, luck, and `exposure`,
-    which is what the position adds to the probe.
+    `sample` holds whole requests: user, request, position, location, site, merit, luck, and
+    `exposure`, which is what the position adds to the probe.
     """
     lists = _Lists(sample.sort_values(["user", "request", "position"], ignore_index=True), problem)
     prices = {f"price_{index}": lists.fit(strength) for index, strength in enumerate(strengths)}
@@ -61,11 +61,11 @@ class _Lists:
         self.exposure = sample.exposure.to_numpy()
         self.request = np.cumsum(sample.position.to_numpy() == 1)
 
-        placed = sample[["user", "location"]].reset_index(names="candidate")
+        placed = sample[["user", "location", "site"]].reset_index(names="candidate")
         if problem.classes is None:
             placed = placed.assign(place=placed.location, share=1.0)
         else:
-            placed = placed.merge(problem.classes, on="location")
+            placed = placed.merge(problem.classes, on="site")
         placed["column"], places = pd.factorize(placed.place, sort=True)
         links = placed.merge(problem.members, on="user")
         entry = _numbered(links, ENTRY)

@@ -54,14 +54,14 @@ def rerank(
 ) -> Reranked:
     """The lists at the chosen strength, and the curve over all strengths.
 
-    `candidates` has recommender, user, request, location, a finite `score`, `rank` (null if the
-    scores give the order) and `relevant` (true for at most one in a request; null if unknown).
+    `candidates` has recommender, user, request, location, site, a finite `score`, `rank` (null if
+    the scores give the order) and `relevant` (true for at most one in a request; null if unknown).
     `cube` supplies history, groups and classes, and `tables` the fixed targets.
     """
     assert section.rerank is not None
     settings, memberships, classes = section.rerank, cube.memberships, cube.classes
     criterion = next(each for each in section.all_criteria if each.name == settings.criterion)
-    further = [name for name in candidates.columns if name not in (*_LIST, "relevant")]
+    further = [name for name in candidates.columns if name not in (*_LIST, "site", "relevant")]
     ranked = keep(in_original_order(candidates, further, section, settings, sampling.seed))
 
     if reason := _obstacle(criterion, memberships, classes):
@@ -76,7 +76,7 @@ def rerank(
     members = _members(ranked, memberships, criterion)
     problem = PricingProblem(
         collect(members, "users to re-rank for", capacity),
-        None if shares is None else collect(shares, "classes of locations", capacity),
+        None if shares is None else collect(shares, "classes of places", capacity),
         collect_target(cube, tables, criterion, capacity),
         criterion,
         section.alpha,

@@ -44,7 +44,7 @@ def sample_requests(
     drawn = candidates.join(rates, ["recommender", "user"], how="inner").where(
         chance(seed, "sample", "user", "request") < F.col("rate")
     )
-    columns = ["recommender", "user", "request", "position", "location", "merit", "luck"]
+    columns = ["recommender", "user", "request", "position", "location", "site", "merit", "luck"]
     weighted = drawn.select(*columns, (F.col("exposure") / F.col("rate")).alias("exposure"))
     return collect(weighted, f"candidates to re-rank toward {criterion.name}", capacity)
 
