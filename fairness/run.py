@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,14 +14,15 @@ from fairness.config.load import checked_limits
 from fairness.errors import ConfigError, InputError
 from fairness.evidence.settings import Limits
 from fairness.evidence.verdicts import fails
-from fairness.judging import judged, with_safe_upper_ends
+from fairness.judging import with_safe_upper_ends
+from fairness.publishing import judged_again
 from fairness.redact import redact
 from fairness.report.findings import summary
 from fairness.storage import Folder, open_folder
 from fairness.store.archive import Archive, private_beside
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_run
-from fairness.tables import HISTORY
+from fairness.tables import CONCEALED_ROWS, HISTORY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +66,7 @@ class Run:
         return _one_of(self._results.details, name, "table").copy()
 
     def private_table(self, name: str) -> pd.DataFrame:
-        """A table that names users: policies, reranked, user_slices, shares or rejects/<input>."""
+        """Not for sharing: policies, reranked, user_slices, shares, concealed, rejects/<input>."""
         private = self._private
         if not isinstance(private, Folder):
             return _one_of(private, name, "private table of a run without `output`").to_pandas()
@@ -97,7 +99,13 @@ class Run:
         )
         settings = settings | rules.model_dump(include={"limits", "fail_on"})
         manifest = old.manifest.model_copy(update={"config": settings})
-        return Run(judged(replace(old, manifest=manifest)), self._path, self._private)
+        results = judged_again(replace(old, manifest=manifest), self._concealed_rows())
+        return Run(results, self._path, self._private)
+
+    def _concealed_rows(self) -> pd.DataFrame | None:
+        with suppress(ConfigError, InputError, OSError, pa.ArrowException):
+            return self.private_table(CONCEALED_ROWS.name)
+        return None
 
 
 def _one_of(known: Mapping[str, Any], name: str, kind: str) -> Any:

@@ -205,6 +205,9 @@ DETAILS = {
     )
 }
 
+# The exact rows of the measurements that are published without their numbers. It is stored apart.
+CONCEALED_ROWS = Table("concealed", MEASUREMENTS.key, MEASUREMENTS.values, since_format=2)
+
 # For an ad server: each user's chance of the targeted ad. It names users, so it is stored apart.
 POLICIES = Table(
     "policies",

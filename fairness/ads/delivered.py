@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 from fairness.ads import metrics
+from fairness.disclosure.rates import with_complements_concealed
 from fairness.evidence.rates import RateTest
 from fairness.evidence.shut_out import shut_out
 from fairness.groups.members import Groups, too_small
@@ -62,8 +63,9 @@ def between_groups(
         ),
     }
     found, unlabelled = [], []
-    for attribute in groups.attributes:
-        members = groups.members(attribute, exposure.index)
+    each = [groups.members(attribute, exposure.index) for attribute in groups.attributes]
+    for members in each:
+        attribute = members.attribute
         served = pd.Series(members.sizes, members.names)
         absent = shut_out(served, groups.sizes(attribute, known), sampling.min_users)
         without = len(exposure) - len(members.labelled)
@@ -83,6 +85,7 @@ def between_groups(
                 if out and others and measured.metric is not rate:
                     measured = out.measured(measured, 0.0 if measured.metric is ratio else others)
                 found.append(measured)
+    found = with_complements_concealed(found, each, sampling.min_users)
     return AuditResult(found, {UNLABELLED.name: unlabelled})
 
 

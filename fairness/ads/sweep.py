@@ -10,6 +10,7 @@ import pyarrow as pa
 from fairness.ads import metrics
 from fairness.ads.scales import Scale, scales_of
 from fairness.ads.settings import Ads
+from fairness.disclosure.rates import with_complements_concealed
 from fairness.evidence.rates import RateTest
 from fairness.groups.members import Groups, Members, too_small_to_compare
 from fairness.measuring.audit import Sampling
@@ -64,6 +65,7 @@ def sweep_topic(
             metrics.TARGETING_RATE_SE
         )
         found += test.gaps(metrics.PARITY_GAP)
+    found = with_complements_concealed(found, members, sampling.min_users)
     return found, _policy_table(users, solved)
 
 

@@ -42,6 +42,6 @@ def count_survivors(
     return FUNNEL.conform(funnel)
 
 
-def without_small_groups(funnel: pd.DataFrame, min_users: int) -> pd.DataFrame:
-    at_start = funnel.groupby(["attribute", "group"], dropna=False)["users"].transform("max")
-    return funnel[funnel["attribute"].isna() | (at_start >= min_users)]
+def furthest_steps(stretches: DataFrame) -> DataFrame:
+    """(user, position): the last step that any of the user's fixes passed."""
+    return stretches.groupBy("user").agg(F.max("passed").alias("position"))

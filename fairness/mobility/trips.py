@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairness.engine.driver import Keep
-from fairness.mobility.funnel import count_survivors
+from fairness.mobility.funnel import count_survivors, furthest_steps
 from fairness.mobility.settings import Trips
 from fairness.places.grid import Grid, unpack
 from fairness.settings import Capacity
@@ -31,6 +31,8 @@ class ExtractedTrips:
     """
 
     funnel: pd.DataFrame
+    furthest: DataFrame
+    """(user, position) in the funnel. Lazy."""
 
 
 def extract_trips(
@@ -43,9 +45,8 @@ def extract_trips(
 ) -> ExtractedTrips:
     """From `fixes` (user, time, lat, lon) and `memberships` (user, attribute, group, weight)."""
     stretches = keep(judge_stretches(fixes, cells, settings))
-    return ExtractedTrips(
-        keep(_visits(stretches, cells)), count_survivors(stretches, memberships, capacity)
-    )
+    funnel = count_survivors(stretches, memberships, capacity)
+    return ExtractedTrips(keep(_visits(stretches, cells)), funnel, furthest_steps(stretches))
 
 
 def judge_stretches(fixes: DataFrame, cells: Grid, settings: Trips) -> DataFrame:

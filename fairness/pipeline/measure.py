@@ -6,7 +6,8 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 
 from fairness.config.model import Config
-from fairness.engine.driver import Keep
+from fairness.disclosure.funnel import shareable_funnel
+from fairness.engine.driver import Keep, collect
 from fairness.errors import ConfigError
 from fairness.evidence.correction import corrected
 from fairness.evidence.dominance import dominance_warnings
@@ -15,7 +16,6 @@ from fairness.groups.members import Groups
 from fairness.inputs import HISTORY_INPUTS
 from fairness.inputs.groups import GroupsInput
 from fairness.measuring.audit import Audit, AuditData, AuditResult, Sampling
-from fairness.mobility.funnel import without_small_groups
 from fairness.mobility.history import visit_history
 from fairness.mobility.trips import extract_trips
 from fairness.names import fold_text
@@ -43,9 +43,12 @@ def measure(
             tables["traces"], cells, config.trips, groups.frame, keep, capacity
         )
         trips = extracted.visits
-        result.details[FUNNEL.name] = without_small_groups(
-            extracted.funnel, privacy.min_group_users
-        )
+        funnel = extracted.funnel
+        if groups.attributes:
+            furthest = collect(extracted.furthest, "users with a trace", capacity, "max_users")
+            by_user = furthest.set_index("user")["position"]
+            funnel = shareable_funnel(funnel, by_user, groups, privacy.min_group_users)
+        result.details[FUNNEL.name] = funnel
     visits = [tables[name] for name in HISTORY_INPUTS if name in tables and name != "traces"]
     history = visit_history(visits, trips, config.zone)
 

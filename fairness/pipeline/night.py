@@ -14,6 +14,7 @@ from fairness.checking.checked import CheckedInputs
 from fairness.checking.row_counts import RowCounts
 from fairness.config.definitions import definitions
 from fairness.config.model import Config
+from fairness.disclosure.concealed import is_concealed
 from fairness.engine.driver import keep_in_memory
 from fairness.engine.sql_settings import audit_settings
 from fairness.errors import ConfigError
@@ -26,6 +27,7 @@ from fairness.pipeline.inputs import load_unstored, load_with_state
 from fairness.pipeline.measure import measure
 from fairness.pipeline.output import writing
 from fairness.progress import progress
+from fairness.publishing import shareable
 from fairness.redact import redact
 from fairness.run import Run
 from fairness.storage import open_folder
@@ -33,7 +35,7 @@ from fairness.store.archive import new_run_id
 from fairness.store.drift import compare_nights
 from fairness.store.manifest import Manifest
 from fairness.store.results import Results
-from fairness.tables import DETAILS, MEASUREMENTS
+from fairness.tables import CONCEALED_ROWS, DETAILS, MEASUREMENTS
 from fairness.versions import versions
 
 
@@ -58,6 +60,8 @@ def run_night(
             archive, date, results.measurements, manifest.definition_of, config.nights.compare_with
         )
         results = judged(replace(results, details=results.details | compared))
+        measured.private |= _concealed_rows(results)
+        results = shareable(results)
         rejects = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
         for name, table in (rejects | measured.private).items():
             path = f"{archive.private_path(run_id)}/{name}"
@@ -77,7 +81,8 @@ def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataF
         loaded = load_unstored(spark, config, keep_in_memory, frames)
         measured = measure(loaded.tables, config, config.audits, keep_in_memory)
     on_driver = {name: t for name, t in measured.private.items() if isinstance(t, pa.Table)}
-    return Run(judged(_results(spark, config, new_run_id(date), loaded, measured)), None, on_driver)
+    results = judged(_results(spark, config, new_run_id(date), loaded, measured))
+    return Run(shareable(results), None, on_driver | _concealed_rows(results))
 
 
 def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
@@ -135,6 +140,11 @@ def _results(
     }
     rows = MEASUREMENTS.conform(each.as_row() for each in measured.measurements)
     return Results(manifest, rows, details)
+
+
+def _concealed_rows(results: Results) -> dict[str, pa.Table]:
+    rows = results.measurements[is_concealed(results.measurements)]
+    return {CONCEALED_ROWS.name: CONCEALED_ROWS.to_arrow(rows)} if len(rows) else {}
 
 
 def _without_secrets(config: Config) -> dict[str, Any]:

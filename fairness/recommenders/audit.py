@@ -191,7 +191,7 @@ def _divergences(
     measured = measure_slices(
         table, criteria, data.groups, data.sampling.min_users, data.min_cell_users
     )
-    shares = shareable_shares(contributed, criteria, measured, settings.locations, data)
+    shares = shareable_shares(cube, contributed, criteria, measured, settings.locations, data)
     shown = places[places["location"].isin(shares["outcome"])]
     result.details = {SHARES.name: shares, PLACES.name: shown}
 

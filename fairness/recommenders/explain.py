@@ -11,16 +11,21 @@ from fairness.groups.members import CROSS
 from fairness.measuring.audit import AuditData
 from fairness.measuring.measurement import Measurement
 from fairness.places.scheme import PlaceScheme
+from fairness.recommenders.complements import gives_away, people_by_pattern
 from fairness.recommenders.criteria import SLICE
+from fairness.recommenders.cube import Cube
 from fairness.recommenders.settings import PLACE_AXES, Criterion
 from fairness.tables import SHARES
 
 _MOST_ROWS = 2_000_000
 _FEWEST_PER_SLICE = 20
 _PAPER_SHORT_REPLAY = 20
+_ENTRY = ("who", "place")
+_AMOUNTS = ("target", "probe", "share")
 
 
 def shareable_shares(
+    cube: Cube,
     contributed: DataFrame,
     criteria: Sequence[Criterion],
     measured: list[Measurement],
@@ -29,8 +34,9 @@ def shareable_shares(
 ) -> pd.DataFrame:
     """`tables.SHARES`, for the slices that have a value in `measured`.
 
-    An outcome is pooled with others if too few people stand behind its probe or its target, or if
-    its share is among the smallest of a run with millions. Of a replay, two lengths are kept.
+    An outcome is pooled with others if too few people stand behind its probe or its target, if such
+    an outcome could be worked out from it, or if its share is among the smallest of a run with
+    millions. Of a replay, two lengths are kept.
     """
     named = {criterion.name: criterion for criterion in criteria if criterion.user_axis != "user"}
     lengths = {m.key.steps for m in measured if m.key.steps}
@@ -52,7 +58,21 @@ def shareable_shares(
     parts["group"], parts["topic"] = parts["slice"].where(by_group), parts["slice"].mask(by_group)
     parts["axis"] = parts["metric"].map({name: _axis(named[name]) for name in named})
     keys = [name for name in SHARES.key if name != "outcome"]
-    return SHARES.conform(SHARES.conform(parts).merge(slices[keys], on=keys, how="inner"))
+    parts = parts.astype(slices[keys].dtypes).merge(slices[keys], on=keys, how="inner")
+    if len(shown := parts.dropna(subset="outcome")):
+        patterns = people_by_pattern(cube, kept_lengths)
+        is_complement = gives_away(
+            shown,
+            named,
+            collect(patterns, "users by groups and place", data.capacity),
+            data.groups,
+            data.sampling.min_users,
+            data.min_cell_users,
+            are_locations_listed="venues" in data.tables or not scheme.needs_coordinates,
+        )
+        parts.loc[shown.index[is_complement], "outcome"] = None
+    by_outcome = parts.groupby([*SHARES.key, "axis"], dropna=False)[list(_AMOUNTS)]
+    return SHARES.conform(by_outcome.sum(min_count=1).reset_index())
 
 
 def _axis(criterion: Criterion) -> str:
@@ -88,6 +108,7 @@ def _pooled(
     is_shown = is_safe & (F.row_number().over(largest_first) <= per_slice)
     return (
         contributed.withColumn("outcome", F.when(is_shown, outcome))
-        .groupBy(*SLICE, "outcome")
-        .agg(*(F.sum(name).alias(name) for name in ("target", "probe", "share")))
+        .withColumns({side: F.when(F.col("outcome").isNotNull(), F.col(side)) for side in _ENTRY})
+        .groupBy(*SLICE, "outcome", *_ENTRY)
+        .agg(*(F.sum(name).alias(name) for name in _AMOUNTS))
     )

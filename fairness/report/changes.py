@@ -47,6 +47,11 @@ def changes(results: Results) -> list[str]:
             lines.append(
                 f"{words.counted(fresh, 'breach', 'breaches')} had no like measurement then."
             )
+    if comparison.untested:
+        lines.append(
+            f"{words.counted(comparison.untested, 'concealed value')} could not be tested for a "
+            "change, since that night's private folder is gone."
+        )
     if missed := comparison.missed_nights:
         dates = words.listed([words.day(date) for date in missed], 3)
         lines.append(f"{words.counted(len(missed), 'night')} had no run: {dates}.")
@@ -65,9 +70,11 @@ def _since(results: Results, date: str, rows: pd.DataFrame) -> list[str]:
         kind = "New" if first["new"] else gone if first["turned"] else "Largest move"
         p = first["p_change"]
         tested = "" if p is None else ", beyond chance" if p < LEVEL else ", which could be chance"
+        then, now = first["previous"], first["value"]
+        move = f", from {words.number(then)} to {words.number(now)}"
         lines.append(
-            f"{kind}: {results.metrics[first['metric']].title} for {words.subject(first)}, "
-            f"from {words.number(first['previous'])} to {words.number(first['value'])}{tested}."
+            f"{kind}: {results.metrics[first['metric']].title} for {words.subject(first)}"
+            f"{'' if then is None and now is None else move}{tested}."
         )
     return lines
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairness.disclosure.concealed import BEYOND_CHANCE, is_concealed, says
 from fairness.evidence.breaches import CONTINUING, NEW
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.shut_out import SHUT_OUT
@@ -84,12 +85,15 @@ class Finding:
     def size(self) -> str:
         """How much, against chance and against the limit."""
         value, baseline, limit = (words.number(self.row[c]) for c in ("value", "baseline", "limit"))
+        bound = f"the {'floor' if self.is_ratio else 'limit'} is {limit}"
+        bound = "no limit is set" if self.row["limit"] is None else bound
+        if self.row["value"] is None:
+            return f"Its value is not shown; {bound}."
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
-        bound = f"the {'floor' if self.is_ratio else 'limit'} is {limit}"
         return (
             f"Measured {value}, where chance alone gives {baseline}. The true value is likely "
-            f"{self.likely}; {'no limit is set' if self.row['limit'] is None else bound}."
+            f"{self.likely}; {bound}."
         )
 
     @property
@@ -156,11 +160,12 @@ def real_first(results: Results) -> pd.DataFrame:
 def _status(rows: pd.DataFrame, harm: pd.DataFrame) -> pd.Series:
     """Beyond chance is what a breach of a limit of zero would be: the interval must agree."""
     p = rows["p_adjusted"]
-    unjudged = np.select(
-        [rows["value"].isna(), (p < LEVEL) & (harm["least"] > 0), p.notna()],
-        ["missing", "signal", "chance"],
-        "untested",
-    )
+    cases = {
+        "missing": rows["value"].isna() & ~is_concealed(rows),
+        "signal": ((p < LEVEL) & (harm["least"] > 0)) | says(rows, BEYOND_CHANCE),
+        "chance": p.notna() | (is_concealed(rows) & ~says(rows, "no evidence")),
+    }
+    unjudged = np.select(list(cases.values()), list(cases), "untested")
     return rows["verdict"].where(rows["verdict"].notna(), unjudged)
 
 
@@ -179,7 +184,7 @@ def findings(results: Results) -> list[Finding]:
         columns={"status": "course"}
     )
     rows = comparisons(results).merge(courses, on=KEY, how="left")
-    rows = rows[rows["value"].notna()]
+    rows = rows[rows["value"].notna() | is_concealed(rows)]
     rows = rows[(rows["status"] != "pass") & ~_mirrors(results, rows)].reset_index(drop=True)
     notable = rows["status"].isin(["breach", "signal", "inconclusive"])
     return [

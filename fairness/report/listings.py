@@ -6,6 +6,7 @@ from itertools import islice
 
 import pandas as pd
 
+from fairness.disclosure.concealed import is_concealed
 from fairness.evidence.intervals import LEVEL
 from fairness.report import words
 from fairness.report.changes import drift
@@ -205,7 +206,7 @@ def limits(results: Results) -> Listing:
 
 def not_computed(results: Results) -> Listing:
     """Every stated reason for a missing value or missing evidence, other than a small group."""
-    rows = results.measurements
+    rows = results.measurements[~is_concealed(results.measurements)]
     rows = rows[rows["reason"].notna() & rows["baseline"].isna() & (rows["verdict"] != "too_small")]
     rows = rows.assign(lacks=rows["value"].isna().map({True: "Value", False: "Evidence"}))
     tuning, curve = (
@@ -216,6 +217,11 @@ def not_computed(results: Results) -> Listing:
         part.reindex(columns=[*_NAMED, "reason", "lacks"]).astype(object) for part in [rows, *extra]
     )
     return _by_reason(pd.concat(parts).fillna({"lacks": "Value"}), "Missing")
+
+
+def concealed(results: Results) -> Listing:
+    rows = results.measurements[is_concealed(results.measurements)]
+    return _by_reason(rows.assign(lacks=rows["verdict"].map(STATUSES).fillna("")), "Result")
 
 
 def remarks(results: Results) -> Listing:

@@ -66,7 +66,7 @@ def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
     value, baseline, limit = (finding.row[column] for column in ("value", "baseline", "limit"))
     bars = {"Measured": value, "Chance": baseline}
     bars["Floor" if finding.is_ratio else "Limit"] = limit
-    longest = max(abs(length) for length in bars.values() if length is not None) or 1
+    longest = max((abs(length) for length in bars.values() if length is not None), default=0) or 1
     return [(name, n, abs(n) / longest) for name, n in bars.items() if n is not None]
 
 

@@ -64,7 +64,7 @@ def outcome_names(results: Results, shares: pd.DataFrame) -> list[str]:
 
     def whole_name(axis: str, outcome: str | None) -> str:
         if outcome is None:
-            return "Too few people to name"
+            return "Pooled, and not named"
         if axis.endswith(" × location"):
             first, _, location = outcome.rpartition(" × ")
             return f"{words.name(first)} × {part_name('location', location)}"

@@ -5,12 +5,14 @@ import datetime as dt
 from collections.abc import Callable
 
 import pandas as pd
+import pyarrow as pa
 
+from fairness.disclosure.concealed import is_concealed, with_numbers
 from fairness.evidence.breaches import carried_over, p_of_change
 from fairness.store.archive import Archive
 from fairness.store.manifest import ComparedNight
 from fairness.store.runs import read_detail, read_manifest
-from fairness.tables import BREACHES, DRIFT, KEY, TREND
+from fairness.tables import BREACHES, CONCEALED_ROWS, DRIFT, KEY, TREND
 
 TREND_NIGHTS = 60
 
@@ -55,11 +57,13 @@ def compare_nights(
         comparison.date = against
         before = nights[against].reset_index(drop=True)
         tonight = before[KEY].merge(measurements, how="left", on=KEY)
+        exact = _with_concealed_numbers(before, archive, runs[against])
+        comparison.untested = int((is_concealed(exact) & exact["value"].isna()).sum())
         drift = tonight.assign(
             previous=before["value"],
             previous_verdict=before["verdict"],
             change=tonight["value"] - before["value"],
-            p_change=p_of_change(tonight, before),
+            p_change=p_of_change(tonight, exact),
         )
         # A breach that is no longer measured has not been mended.
         is_shown = (
@@ -67,3 +71,12 @@ def compare_nights(
         )
         details[DRIFT.name] = DRIFT.conform(drift[is_shown])
     return comparison, details
+
+
+def _with_concealed_numbers(night: pd.DataFrame, archive: Archive, run_id: str) -> pd.DataFrame:
+    """As they are, once the night's private folder has gone."""
+    path = f"{archive.private_path(run_id)}/{CONCEALED_ROWS.name}/part-00000.parquet"
+    if is_concealed(night).any():
+        with contextlib.suppress(OSError, pa.ArrowException):
+            return with_numbers(night, archive.folder.read_table(path))
+    return night

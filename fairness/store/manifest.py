@@ -18,6 +18,8 @@ class ComparedNight(BaseModel):
     date: dt.date | None = None
     reason: str | None = None
     missed_nights: list[dt.date] = Field(default_factory=list)
+    untested: int = 0
+    """That night's concealed values whose exact rows were gone, so that no change was tested."""
 
 
 class Manifest(BaseModel):

@@ -49,7 +49,7 @@ def test_a_row_takes_its_own_venues_classes_and_so_does_the_re_ranker(spark, tmp
     assert small(run) == pytest.approx(((0.75 + 0.75 + 1) / 4, 0.5))
     assert not [text for text in run.manifest["warnings"] if "recommenders.classes" in text]
     curve = run.table("rerank_curve").set_index("strength")["kl"]
-    assert curve[0] == pytest.approx(2.761, abs=1e-3)  # The supermarket alone, against half each.
+    assert curve[0] == pytest.approx(3.108, abs=1e-3)  # The supermarket alone, against half each.
     assert curve[0.5] < 0.5
     assert "site" not in run.private_table("reranked")
 

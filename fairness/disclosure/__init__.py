@@ -1,0 +1,1 @@
+"""Keeps what is withheld from being worked out from what is published."""
