@@ -34,9 +34,13 @@ def cells_to_close(
     which is false for a place that no reader could put a name to. `totals` are published as well.
     """
     # To pool a complement only where a few people went would point at those very places.
-    everywhere = to_conceal(sets, people, published["set"], min_users, labelled_first=True)
+    everywhere = to_conceal(sets, people, published["set"], min_users, labelled_first=True) - {
+        EVERYONE
+    }
     is_closed = published["set"].isin(everywhere).to_numpy()
-    table = _Table(sets, people, entries, min_users, min_cell_users)
+    # A withheld group's cells are secret whatever their size, if there are others to subtract.
+    has_groups = set(published["set"]) != {EVERYONE}
+    table = _Table(sets, people, entries, min_users if has_groups else 1, min_cell_users)
     at = table.find(published)
     table.is_open[at[(at >= 0) & ~is_closed]] = True
     table.close_within_places()

@@ -83,7 +83,7 @@ def _small_sets_in_span(
     chunks = range(0, len(counts), _CHUNK)
     diagonal = np.concatenate([((small[at : at + _CHUNK] @ basis) ** 2).sum(1) for at in chunks])
     is_found = np.zeros(len(people), bool)
-    for at, pattern in enumerate(np.flatnonzero(is_small)):
+    for at, pattern in enumerate(np.flatnonzero(is_small).tolist()):
         if diagonal[at] * most < 1 - _NEARLY or is_found[pattern]:
             continue
         row = np.abs(small @ (basis @ (small[[at]] @ basis).ravel()))
