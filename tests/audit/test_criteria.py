@@ -150,7 +150,9 @@ def test_shares_add_up_and_hide_thin_outcomes(case):
     shown = shares.query("metric == 'parity_kl' and attribute == 'age × side'").dropna(
         subset="outcome"
     )
-    assert 0 < len(shown) == (people >= 15).sum() < people.size
+    group = shown["group"].map(["a × a", "a × b", "b × a", "b × b"].index)
+    assert 0 < len(shown) < (people >= 15).sum() < people.size  # Some are pooled as complements.
+    assert (people[group, shown["outcome"].astype(int)] >= 15).all()
 
 
 def test_jobs_do_not_grow_with_groups_or_recommenders(spark):
