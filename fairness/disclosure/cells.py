@@ -28,15 +28,16 @@ def cells_to_close(
     min_users: int,
     min_cell_users: int,
 ) -> np.ndarray:
-    """For each of the `published` cells (set, place), whether it must be pooled too.
+    """For each of the `published` cells (set, place, share), whether it must be pooled too.
 
     `people` is the size of each pattern. `entries` has pattern, place, people, and `is_telling`,
     which is false for a place that no reader could put a name to. `totals` are published as well.
     """
+    # A finding needs its places most, and no row can be shown without the whole that it is of.
+    divergences = published.groupby("set")["share"].sum()
+    interest = {name: share if name[1] else np.inf for name, share in divergences.items()}
     # To pool a complement only where a few people went would point at those very places.
-    everywhere = to_conceal(sets, people, published["set"], min_users, labelled_first=True) - {
-        EVERYONE
-    }
+    everywhere = to_conceal(sets, people, interest, min_users, interest) - {EVERYONE}
     is_closed = published["set"].isin(everywhere).to_numpy()
     # A withheld group's cells are secret whatever their size, if there are others to subtract.
     has_groups = set(published["set"]) != {EVERYONE}

@@ -4,7 +4,7 @@ Each sum is a vector of weights on users, and a reader can form any vector in th
 published. The span must hold none that is zero on all but a few people.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from scipy import sparse
@@ -22,14 +22,13 @@ def to_conceal(
     people: np.ndarray,
     wanted: Iterable[SetName],
     fewest: int,
-    labelled_first: bool = False,
+    interest: Mapping[SetName, float] | None = None,
 ) -> set[SetName]:
     """The least useful of `wanted`, each of which would isolate somebody beside the others.
 
-    `people` is how many each pattern has. The sum over an attribute's labelled users is the first
-    to go, unless `labelled_first` says that its groups are of no use without it.
+    `people` is how many each pattern has. Sets with an `interest` are the last to go.
     """
-    names = sets.most_useful_first(wanted, people, labelled_first)
+    names = sets.most_useful_first(wanted, people, interest or {})
     weights, people = sets.weights[people > 0], people[people > 0]
     sums = weights[:, [sets.position[name] for name in names]]
     secrets = _small_groups(sets, weights, people, fewest)

@@ -1,6 +1,6 @@
 """The sets of users that published numbers are sums over."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,15 +59,17 @@ class UserSets:
         return np.bincount(self.pattern_of, counts, self.weights.shape[0]).astype(float)
 
     def most_useful_first(
-        self, names: Iterable[SetName], people: np.ndarray, labelled_first: bool
+        self, names: Iterable[SetName], people: np.ndarray, interest: Mapping[SetName, float]
     ) -> list[SetName]:
-        """Everyone, then groups by size, with intersections after the others."""
-        sizes = (people @ self.weights).round(6)
+        """By `interest` times size, where it is given; then by size, with intersections after the
+        other groups, and an attribute's labelled users last. Everyone always comes first.
+        """
+        sizes = people @ self.weights
 
         def rank(name: SetName) -> tuple[object, ...]:
-            attribute, group = name
-            size = sizes[self.position[name]]
-            return name != EVERYONE, bool(group) == labelled_first, CROSS in attribute, -size, name
+            (attribute, group), size = name, round(sizes[self.position[name]], 6)
+            weight = round(interest.get(name, 0) * size, 6)
+            return name != EVERYONE, -weight, not group, CROSS in attribute, -size, name
 
         return sorted(set(names), key=rank)
 

@@ -43,7 +43,7 @@ def gives_away(
     min_cell_users: int,
     are_locations_listed: bool,
 ) -> np.ndarray:
-    """For each row of `shown` (metric, recommender, steps, attribute, who, place).
+    """For each row of `shown` (metric, recommender, steps, attribute, who, place, share).
 
     `patterns` is from `people_by_pattern`. Unless `are_locations_listed`, as venues are, a reader
     cannot tell by elimination which location a pooled row stands for.

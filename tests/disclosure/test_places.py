@@ -14,7 +14,7 @@ PARITY = PAPER_CRITERIA[1]
 AUDIENCE = Criterion(name="audience", of="group", given="location", target="overall")
 
 
-def published(groups, users, counts, criterion=PARITY, listed=True):
+def published(groups, users, counts, criterion=PARITY, listed=True, steered=None):
     """The rows that have people enough, and which of them are pooled as complements."""
     weights, went = columns(groups, users), counts > 0
     shown = pd.DataFrame(
@@ -23,6 +23,7 @@ def published(groups, users, counts, criterion=PARITY, listed=True):
         for place, people in enumerate(column @ went)
         if column.sum() >= 10 and (people >= 5 or people == 0) and went[:, place].sum() >= 5
     ).assign(metric=criterion.name, recommender="app", steps=None)
+    shown["share"] = (shown["who"] == steered) * 0.1
     user, place = np.nonzero(went)
     patterns = pd.concat(
         [
@@ -96,6 +97,11 @@ def test_the_pooled_cells_do_not_point_at_a_lone_persons_place(criterion):
     groups, users = groups_of(side=["east"] * 30 + ["west"] * 20 + ["isle"])
     counts = np.vstack([np.ones((50, 3)), [0, 1, 0]])
     assert pooled(groups, users, counts, criterion=criterion) == {("west", at) for at in range(3)}
+
+
+def test_the_group_with_the_finding_keeps_its_places():
+    groups, users = groups_of(side=["east"] * 30 + ["west"] * 20 + ["isle"])
+    assert pooled(groups, users, np.ones((51, 2)), steered="west") == {("east", 0), ("east", 1)}
 
 
 @pytest.mark.parametrize("listed", [True, False])
