@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from fairness.completeness.affected import why_incomplete
 from fairness.evidence.breaches import follow_breaches
 from fairness.evidence.intervals import LEVEL
-from fairness.evidence.verdicts import harms, judge
+from fairness.evidence.verdicts import harms, judge, undecided
 from fairness.store.manifest import FORMAT_VERSION
 from fairness.store.results import Results
 from fairness.tables import BREACHES, COARSER_CELLS, DRIFT, KEY, TREND, records
@@ -19,8 +20,10 @@ def judged(results: Results) -> Results:
         results.metrics,
         details[COARSER_CELLS.name],
     )
+    why = why_incomplete(table, manifest.incomplete, results.metrics)
+    table = undecided(table, why[table.loc[why.index, "verdict"] == "pass"])
     breach_after = manifest.config["nights"].get("breach_after", 1)
-    has_eased = _has_eased(table, results)
+    has_eased = _has_eased(table, results) & ~table.index.isin(why.index)
     table, breaches = follow_breaches(
         table, details[BREACHES.name], manifest.date, breach_after, has_eased
     )

@@ -20,6 +20,7 @@ from fairness.redact import redact
 from fairness.report.findings import summary
 from fairness.storage import Folder, open_folder
 from fairness.store.archive import Archive, private_beside
+from fairness.store.earlier_nights import real_nights
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_run
 from fairness.tables import CONCEALED_ROWS, HISTORY
@@ -55,7 +56,10 @@ class Run:
     @property
     def failed(self) -> bool:
         """Whether the command would exit with 3."""
-        return fails(self._results.measurements, self._results.manifest.config["fail_on"])
+        manifest = self._results.manifest
+        fail_on = manifest.config["fail_on"]
+        fails_as_incomplete = "incomplete" in fail_on and bool(manifest.incomplete)
+        return fails_as_incomplete or fails(self._results.measurements, fail_on)
 
     def summary(self) -> list[str]:
         """The report's first screen, in a few lines of plain text."""
@@ -119,10 +123,11 @@ def open_run(path: str | Path, date: dt.date | str | None = None) -> Run:
     folder = open_folder(path)
     if not folder.exists(MANIFEST):
         runs = _finished_runs(folder)
-        day = dt.date.fromisoformat(str(date)) if date else max(runs)
+        latest = max(real_nights(Archive(folder)) or runs)
+        day = dt.date.fromisoformat(str(date)) if date else latest
         if day not in runs:
             raise InputError(
-                f"{redact(folder.root)} has no run of {day}; its latest is of {max(runs)}."
+                f"{redact(folder.root)} has no run of {day}; its latest is of {latest}."
             )
         folder = open_folder(folder.location(Archive(folder).run_path(runs[day])))
     return Run(read_run(folder, ""), folder.root, open_folder(private_beside(folder.root)))

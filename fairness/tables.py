@@ -189,6 +189,15 @@ UNLABELLED = Table(
     since_format=2,
 )
 
+# Each input's kept rows, by recommender, campaign or topic, and by day where it has them. Days
+# before the window are as earlier nights counted them.
+DAILY_ROWS = Table(
+    "daily_rows",
+    key={"input": _TEXT, "system": _TEXT, "day": pa.date32()},
+    values={"rows": _COUNT},
+    since_format=2,
+)
+
 DETAILS = {
     table.name: table
     for table in (
@@ -202,6 +211,7 @@ DETAILS = {
         BREACHES,
         COARSER_CELLS,
         UNLABELLED,
+        DAILY_ROWS,
     )
 }
 

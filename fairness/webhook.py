@@ -11,13 +11,19 @@ from fairness.redact import redact
 from fairness.run import Run
 
 
+def _inert(text: str) -> str:
+    """Chat services act on <...>."""
+    return text.replace("<", "‹")
+
+
 def notify(run: Run, webhook: Webhook) -> None:
     """The run is stored by now, so a failure here is only a warning."""
     message = {
-        "text": "\n".join(run.summary()).replace("<", "‹"),  # Chat services act on <...>.
+        "text": _inert("\n".join(run.summary())),
         "date": run.manifest["date"],
         "failed": run.failed,
         "verdicts": run.measurements["verdict"].value_counts().to_dict(),
+        "incomplete": [_inert(each["cause"]) for each in run.manifest["incomplete"]],
         "run": redact(run.path or ""),
     }
     headers = {"Content-Type": "application/json"}

@@ -12,7 +12,8 @@ LAYERS = """
     errors redact seeds versions progress settings tables engine names storage
     places inputs reading checking daily_counts onboarding
     groups mobility measuring evidence disclosure solvers recommenders ads population metrics
-    config store judging publishing report run webhook pipeline arrays api synthetic __init__
+    completeness config store judging publishing
+    report run webhook pipeline arrays api synthetic __init__
 """.split()  # noqa: SIM905
 SOURCE = [path for top in ("jobs", "fairness", "udfs") for path in (ROOT / top).rglob("*.py")]
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from fairness.inputs.kind import ANY_HISTORY
 from fairness.measuring.audit import Audit
 from fairness.measuring.metric import Comparison, Metric, Owner, declared_in
 
@@ -17,7 +18,9 @@ AD_SETTINGS = (
 )
 _WITH_DISTANCE = ((*AD_SETTINGS[0], "ads.profiles"), *AD_SETTINGS[1:])
 
-_policy = partial(Metric, owner=Owner.POLICY, settings=_WITH_DISTANCE)
+_policy = partial(
+    Metric, owner=Owner.POLICY, settings=_WITH_DISTANCE, also_reads=(ANY_HISTORY, "interests")
+)
 _revenue = partial(_policy, unit="revenue")
 _campaign = partial(Metric, owner=Owner.CAMPAIGN, inputs=("deliveries",), settings=AD_SETTINGS)
 _pairs = partial(_campaign, settings=_WITH_DISTANCE)
@@ -84,6 +87,7 @@ EMD = Metric(
         figure="emd",
     ),
     settings=_WITH_DISTANCE,
+    also_reads=(ANY_HISTORY,),
 )
 
 AUC = _policy(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from fairness.checking.counts import Counts, kept_part
 from fairness.errors import InputError
@@ -33,17 +34,19 @@ class Match:
         )
 
 
-def user_matches(counts: Counts) -> Iterator[Match]:
+def users_in(counts: Counts, *sides: list[str]) -> int:
+    """How many users have a kept row in some input of each side."""
     users = {
         frozenset(seen_in.split()): count
         for counted in counts.values()
         for seen_in, count in kept_part(counted)[["seen_in", "users"]].itertuples(index=False)
         if count
     }
+    return sum(n for seen, n in users.items() if all(seen & set(side) for side in sides))
 
-    def in_each(*sides: list[str]) -> int:
-        return sum(n for seen, n in users.items() if all(seen & set(side) for side in sides))
 
+def user_matches(counts: Counts) -> Iterator[Match]:
+    in_each = partial(users_in, counts)
     given = {source.name for source in counts}
     history = [kind.name for kind in INPUTS if kind.is_history]
     for source in sorted(counts, key=lambda source: source.kind.may_have_other_users):

@@ -26,14 +26,16 @@ class CheckedInputs:
     counts: dict[str, RowCounts]
     rejects: dict[str, DataFrame]  # source, reason, raw, rows
     warnings: list[str]  # Free of ids and rows, so they can be shared.
+    by_user: Counts
+    by_day: Counts
 
 
 def check_inputs(
     typed: Mapping[InputSource, DataFrame], scope: Scope, capacity: Capacity, keep: Keep
 ) -> CheckedInputs:
     rows = with_all_reasons(typed, scope, capacity, keep)
-    counts = count_inputs(rows, capacity)
-    checked = CheckedInputs({}, {}, {}, judge_inputs(rows, counts, scope, capacity))
+    counts, by_day = count_inputs(rows, capacity, scope.counted_since)
+    checked = CheckedInputs({}, {}, {}, judge_inputs(rows, counts, scope, capacity), counts, by_day)
     for source, frame in rows.items():
         name, kind, kept = source.name, source.kind, _kept(frame, source.kind)
         checked.tables.update({name: kind.table(kept), **kind.further_tables(kept)})

@@ -1,5 +1,6 @@
 """One query that counts the rows of all inputs."""
 
+import datetime as dt
 from collections.abc import Mapping
 from functools import reduce
 
@@ -11,14 +12,23 @@ from fairness.checking.row_counts import RowCounts
 from fairness.engine.driver import collect
 from fairness.inputs.kind import InputSource
 from fairness.inputs.rows import optional
+from fairness.reading.convert import FILE_COLUMNS
 from fairness.settings import Capacity
 
 Counts = Mapping[InputSource, pd.DataFrame]
 
 
-def count_inputs(rows: Mapping[InputSource, DataFrame], capacity: Capacity) -> Counts:
-    """For each input, by reason and by the inputs that a row's user is in (`seen_in`): rows,
-    users of kept rows, rows at an unknown venue (`stray`), and sums of coordinates over `points`.
+_DAY_KEY = ["system", "day", "reason", FILE_COLUMNS]
+
+
+def count_inputs(
+    rows: Mapping[InputSource, DataFrame], capacity: Capacity, since: dt.date | None = None
+) -> tuple[Counts, Counts]:
+    """Each input's counts by user, and by day.
+
+    The first, by reason and by the inputs that a row's user is in (`seen_in`): rows, users of
+    kept rows, rows at an unknown venue (`stray`), and sums of coordinates over `points`.
+    The second, by `_DAY_KEY`: rows and roughly their users. Before the window, it starts `since`.
     """
     by_user = reduce(DataFrame.unionByName, (_by_user(s.name, f) for s, f in rows.items()))
     inputs_of_user = F.collect_set("input").over(Window.partitionBy("user"))
@@ -29,8 +39,38 @@ def count_inputs(rows: Mapping[InputSource, DataFrame], capacity: Capacity) -> C
         .groupBy("input", "reason", "seen_in")
         .agg(F.count("user").alias("users"), *sums)
     )
-    found = collect(counted, "counts of rows", capacity)
-    return {source: found[found["input"] == source.name] for source in rows}
+    both = counted.unionByName(_by_day(rows, since), allowMissingColumns=True)
+    found = collect(both, "counts of rows", capacity)
+    of_users, of_days = found[found["seen_in"].notna()], found[found["seen_in"].isna()]
+    return (
+        {s: of_users.loc[of_users["input"] == s.name, counted.columns] for s in rows},
+        {s: of_days.loc[of_days["input"] == s.name, [*_DAY_KEY, "rows", "users"]] for s in rows},
+    )
+
+
+def _by_day(rows: Mapping[InputSource, DataFrame], since: dt.date | None) -> DataFrame:
+    def keyed(source: InputSource, frame: DataFrame) -> DataFrame:
+        system = source.kind.name_column if source.kind.names_systems else None
+        return frame.select(
+            F.lit(source.name).alias("input"),
+            optional(frame, system or "", "string").alias("system"),
+            optional(frame, "day", "date").alias("day"),
+            F.coalesce(optional(frame, FILE_COLUMNS, "string"), F.lit("")).alias(FILE_COLUMNS),
+            optional(frame, "user", "string").alias("user"),
+            "reason",
+            "rows",
+        )
+
+    reason = F.coalesce("reason", F.lit(""))
+    is_old = (reason == "before_window") & (F.col("day") < F.lit(since) if since else F.lit(True))
+    # An exact count of users would shuffle nearly every row.
+    users = F.approx_count_distinct("user", 0.1).alias("users")
+    return (
+        reduce(DataFrame.unionByName, (keyed(*each) for each in rows.items()))
+        .where((reason != "after_date") & ~is_old)
+        .groupBy("input", *_DAY_KEY)
+        .agg(F.sum("rows").alias("rows"), users)
+    )
 
 
 def _by_user(name: str, rows: DataFrame) -> DataFrame:

@@ -10,11 +10,11 @@ from fairness.checking.counts import kept_part, row_counts
 from fairness.engine.driver import collect
 from fairness.errors import CapacityError, InputError
 from fairness.inputs.kind import InputSource
-from fairness.reading.convert import ORIGIN
+from fairness.reading.convert import FILE_COLUMNS, ORIGIN
 from fairness.redact import shown
 from fairness.settings import Capacity
 
-BOOKKEEPING = (*ORIGIN, "rows", "stray")
+BOOKKEEPING = (*ORIGIN, FILE_COLUMNS, "rows", "stray")
 
 # Sound rows that the audit has no use for. They do not count toward `max_set_aside`.
 _OUT_OF_SCOPE = {

@@ -22,6 +22,7 @@ class Scope:
     area: BoundingBox | None = None
     locations: PlaceScheme | None = None
     needs_rank: bool = False
+    counted_since: dt.date | None = None  # Days before the window are counted from this one on.
 
     @property
     def by_venue(self) -> bool:

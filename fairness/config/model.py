@@ -27,6 +27,7 @@ from fairness.settings import Capacity, PathOrUri, Privacy, Section, Zone
 class Nights(Section):
     compare_with: dt.date | None = None
     breach_after: PositiveInt = 1
+    accept_until: dt.date | None = None
     retention_days: PositiveInt | None = None
 
 
@@ -41,7 +42,9 @@ class Config(Section):
     zone: Zone = "UTC"
     seed: int = 0
     output: PathOrUri = Field(default="placefair-output", validate_default=True)
-    fail_on: list[Literal["breach", "inconclusive", "too_small"]] = Field(default=["breach"])
+    fail_on: list[Literal["breach", "inconclusive", "too_small", "incomplete"]] = Field(
+        default=["breach"]
+    )
     area: BoundingBox | None = None
     inputs: Inputs = Inputs()
     labels: Labels = Labels()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class _AdsInput(InputKind):
     audit = "ads"
+    names_systems = True
     users_of = ((ANY_HISTORY,),)
 
     def suggest_sections(self, file: Preview, history: Preview | None) -> dict[str, str]:
@@ -56,4 +57,5 @@ class Deliveries(_AdsInput):
     has_days = is_windowed = may_have_other_users = True
     stored_as = "daily sums"
     name_column = "campaign"
+    systems_end = True
     precedence = 9

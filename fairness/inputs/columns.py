@@ -14,6 +14,7 @@ from fairness.errors import InputError
 from fairness.names import fold_text
 
 EXTRA = "attribute:"  # Before the name of a column that is read though it is not declared.
+PERHAPS = "?"  # After the name of a column that a file may have, though its first rows do not say.
 MAX_COUNT = 1e12
 TAG_SEPARATORS = r"[;,|#＃，、]"
 

@@ -73,6 +73,7 @@ class DeclaredGroups(_AboutUsers):
     name = "groups"
     columns = (_PERSON, InputColumn("attribute", filled=True), InputColumn("group"), WEIGHT)
     settings = GroupsInput
+    group_source: Literal["declared", "inferred"] = "declared"
     name_column = "group"
     needs_every_name = True  # The rows that are lost could all be one group's.
     advice: Mapping[str, str] = {
@@ -202,11 +203,13 @@ class Reference(DeclaredGroups):
     """Given as `labels.reference`: true groups, to compare inferred ones with."""
 
     name = "reference"
+    group_source = "inferred"
     users_of = ((ANY_HISTORY, "profiles"),)
 
 
 class Profiles(_AboutUsers):
     name = "profiles"
+    group_source = "inferred"
     columns = (_PERSON, InputColumn("name", "text", _NAMES, required=True, filled=False))
     precedence = 2
 
@@ -226,6 +229,7 @@ class Births(InputKind):
     """Given as `labels.names`: the US Social Security Administration's counts of first names."""
 
     name = "births"
+    group_source = "inferred"
     columns = (
         InputColumn("name", required=True, filled=False),
         InputColumn("sex", required=True),

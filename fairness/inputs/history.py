@@ -55,6 +55,7 @@ class Photos(InputKind):
         InputColumn("labels", "list", ("label",), sparse=True),
     )
     is_history = has_days = True
+    group_source = "inferred"
     precedence = 5
     telltales = ("tags", "labels")
 

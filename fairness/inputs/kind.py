@@ -31,6 +31,7 @@ class InputKind:
     settings: type[Input] = Input
     audit: Literal["recommenders", "ads"] | None = None  # The section that it turns on.
     is_history = False  # It says where users have been.
+    group_source: Literal["declared", "inferred"] | None = None  # Such groups are made from it.
 
     has_days = False  # Rows belong to the day of their `time`, and are stored between nights.
     is_windowed = False  # Only the last `window_days` count.
@@ -41,6 +42,8 @@ class InputKind:
     lists_venues = False  # It says where those venues are.
     bounds: tuple[str, ...] = ("outside_area", "outside_grid")  # Where its points must not be.
     name_column: str | None = None  # Holds names, whose spellings are merged.
+    names_systems = False  # Each name is audited by itself, under the key column of that name.
+    systems_end = False  # It is no fault if one of them stops, as a campaign does.
     rank_column: str | None = None  # May count from 0 or from 1, for each name.
     users_of: tuple[tuple[str, ...], ...] = ()  # Its users should be in one input of each tuple.
     may_have_other_users = False  # If few are, that is only a warning.

@@ -29,6 +29,7 @@ class Recommendations(InputKind):
     has_days = is_windowed = at_venues = may_have_other_users = True
     stored_as = "daily sums"
     name_column = "recommender"
+    names_systems = True
     rank_column = "rank"
     users_of = ((ANY_HISTORY,),)
     advice: Mapping[str, str] = {"bad_score": "Scores must be finite numbers."}

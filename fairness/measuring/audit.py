@@ -57,6 +57,8 @@ class AuditResult:
     private: dict[str, DataFrame | pa.Table] = field(default_factory=dict)
     """Tables that name users, by the folder that they are stored in."""
     warnings: list[str] = field(default_factory=list)
+    group_sizes: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Of the whole run, by attribute and group. The pipeline fills it."""
 
     def extend(self, other: AuditResult) -> None:
         self.measurements += other.measurements

@@ -62,6 +62,8 @@ class Metric:
     reading: str = "For {who} it is {value}."
     is_diagnostic: bool = False
     """It only qualifies another metric, so summaries leave it out."""
+    also_reads: tuple[str, ...] = ()
+    """Inputs that it uses if they are given, groups aside. A night short of one has no pass."""
 
 
 def declared_in(module: Mapping[str, object]) -> tuple[Metric, ...]:

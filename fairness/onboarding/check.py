@@ -46,7 +46,7 @@ def describe_inputs(reader: Reader, sources: list[InputSource], scope: Scope) ->
             first = typed[source].rows.coalesce(1).limit(limits[source])
             rows[source] = keep_in_memory(one_each(first))
     rows = with_all_reasons(rows, scope, capacity, keep_in_memory)
-    counts = count_inputs(rows, capacity)
+    counts, _ = count_inputs(rows, capacity)
     sampled = [
         source
         for source, counted in counts.items()

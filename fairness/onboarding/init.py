@@ -24,7 +24,8 @@ _OPENING = """\
 # Paths are relative to this file.
 
 # date = 2026-01-31  # The last day audited; --date overrides it.
-# zone = "UTC"       # For days, and for times without an offset."""
+# zone = "UTC"       # For days, and for times without an offset.
+fail_on = ["breach", "incomplete"]  # Exit with 3 also when days, columns or groups are missing."""
 
 
 def starter_config(paths: list[Path], folder: Path) -> str:

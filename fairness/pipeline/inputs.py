@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from fairness.checking.checked import CheckedInputs, check_inputs
 from fairness.checking.set_aside import Scope
+from fairness.completeness.nights import DAYS_BEFORE_WINDOW
 from fairness.config.model import Config
 from fairness.daily_counts import InputRows, InputState, StateRequest
 from fairness.engine.driver import Keep
@@ -22,6 +23,7 @@ from fairness.inputs.settings import Input, check_column_names
 from fairness.onboarding.check import describe_inputs
 from fairness.places.grid import Grid
 from fairness.progress import progress
+from fairness.reading.convert import FILE_COLUMNS
 from fairness.reading.files import files_of, reading_errors
 from fairness.reading.reader import Reader
 from fairness.seeds import fingerprint
@@ -121,7 +123,8 @@ def _scope(config: Config) -> Scope:
     audit = config.recommenders
     locations = audit.locations if audit else None
     needs_rank = audit is not None and audit.position_weighting != "none"
-    return Scope(config.date, config.first_day, config.area, locations, needs_rank)
+    since = config.first_day and config.first_day - dt.timedelta(DAYS_BEFORE_WINDOW)
+    return Scope(config.date, config.first_day, config.area, locations, needs_rank, since)
 
 
 def _request(source: InputSource, config: Config) -> StateRequest:
@@ -137,7 +140,7 @@ def _request(source: InputSource, config: Config) -> StateRequest:
     if first_day and config.nights.retention_days:
         forget_before = min(first_day, retained_from(config) or first_day)
     reading = source.spec.model_dump(exclude={"path", "max_set_aside"})
-    settings = fingerprint(reading, config.zone, by_day, placefair_version())
+    settings = fingerprint(reading, config.zone, by_day, placefair_version(), FILE_COLUMNS)
     return StateRequest(settings, min(config.date, config.today), first_day, forget_before, by_day)
 
 

@@ -12,7 +12,7 @@ from fairness.errors import ConfigError
 from fairness.evidence.correction import corrected
 from fairness.evidence.dominance import dominance_warnings
 from fairness.groups.gather import gather_groups
-from fairness.groups.members import Groups
+from fairness.groups.members import CROSS, Groups
 from fairness.inputs import HISTORY_INPUTS
 from fairness.inputs.groups import GroupsInput
 from fairness.measuring.audit import Audit, AuditData, AuditResult, Sampling
@@ -75,6 +75,14 @@ def measure(
         for measured in result.measurements
         for step, (cells, limit) in enumerate(measured.coarser, 1)
     ]
+    result.group_sizes = {
+        # Intersections follow from their parts, and the group of the unlabelled should shrink.
+        attribute: {
+            g: n for g, n in groups.sizes(attribute).items() if g != config.labels.unlabelled
+        }
+        for attribute in groups.attributes
+        if CROSS not in attribute
+    }
     return result
 
 

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from fairness.checking.checked import CheckedInputs
 from fairness.checking.row_counts import RowCounts
+from fairness.completeness.nights import EarlierNight
 from fairness.config.definitions import definitions
 from fairness.config.model import Config
 from fairness.disclosure.concealed import is_concealed
@@ -23,6 +24,7 @@ from fairness.inputs import INPUTS
 from fairness.judging import judged
 from fairness.measuring.audit import Audit, AuditResult
 from fairness.metrics import audits
+from fairness.pipeline.completeness import completeness_of
 from fairness.pipeline.inputs import load_unstored, load_with_state
 from fairness.pipeline.measure import measure
 from fairness.pipeline.output import writing
@@ -33,9 +35,10 @@ from fairness.run import Run
 from fairness.storage import open_folder
 from fairness.store.archive import new_run_id
 from fairness.store.drift import compare_nights
+from fairness.store.earlier_nights import earlier_nights
 from fairness.store.manifest import Manifest
 from fairness.store.results import Results
-from fairness.tables import CONCEALED_ROWS, DETAILS, MEASUREMENTS
+from fairness.tables import CONCEALED_ROWS, DAILY_ROWS, DETAILS, MEASUREMENTS
 from fairness.versions import versions
 
 
@@ -52,7 +55,7 @@ def run_night(
         folder = archive.folder
         loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
         measured = measure(loaded.tables, config, chosen, keep)
-        results = _results(spark, config, run_id, loaded, measured)
+        results = _results(spark, config, run_id, loaded, measured, earlier_nights(archive, date))
 
         progress.info("Writing the run")
         manifest = results.manifest
@@ -122,9 +125,22 @@ def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
 
 
 def _results(
-    spark: SparkSession, config: Config, run_id: str, loaded: CheckedInputs, measured: AuditResult
+    spark: SparkSession,
+    config: Config,
+    run_id: str,
+    loaded: CheckedInputs,
+    measured: AuditResult,
+    earlier: Sequence[EarlierNight] = (),
 ) -> Results:
     assert config.date is not None
+    completeness = completeness_of(config, loaded, measured, earlier)
+    warnings = [*completeness.warnings, *loaded.warnings, *measured.warnings]
+    if config.date > config.today:
+        warnings.insert(
+            0,
+            f"The date {config.date} is in the future, so this run does not count as the latest, "
+            "and no night is compared with it. Check `date` and the clock.",
+        )
     manifest = Manifest(
         run_id=run_id,
         date=config.date,
@@ -133,11 +149,12 @@ def _results(
         versions=versions(spark.version),
         definitions=definitions(config),
         rows=loaded.counts,
-        warnings=[redact(warning) for warning in loaded.warnings + measured.warnings],
+        warnings=[redact(warning) for warning in warnings],
+        incomplete=completeness.shortfalls,
+        inventory=completeness.inventory,
     )
-    details = {
-        name: table.conform(measured.details.get(name, ())) for name, table in DETAILS.items()
-    }
+    found = measured.details | {DAILY_ROWS.name: completeness.daily_rows}
+    details = {name: table.conform(found.get(name, ())) for name, table in DETAILS.items()}
     rows = MEASUREMENTS.conform(each.as_row() for each in measured.measurements)
     return Results(manifest, rows, details)
 

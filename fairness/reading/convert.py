@@ -16,6 +16,7 @@ from fairness.reading.notation import Notation
 from fairness.reading.times import from_local, in_iso_order, parse_time
 
 ORIGIN = ("source", "reason", "raw")  # A row's file, why it is set aside, and then its text.
+FILE_COLUMNS = "file_columns"  # Which of the declared columns that file has.
 _MAX_RAW = 1_000
 _REPLACED = "\ufffd"  # What Spark's reader puts in place of bytes that it cannot decode.
 _NUMERIC = ("number", "degrees", "flag")

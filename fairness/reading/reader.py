@@ -12,11 +12,11 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import collect_arrow
 from fairness.engine.jvm import cause_of
 from fairness.errors import InputError
-from fairness.inputs.columns import TIME, plain
-from fairness.inputs.kind import InputSource
+from fairness.inputs.columns import EXTRA, PERHAPS, TIME, plain
+from fairness.inputs.kind import InputKind, InputSource
 from fairness.inputs.preview import texts_at
 from fairness.reading.columns import known_headers, map_columns
-from fairness.reading.convert import ORIGIN, convert
+from fairness.reading.convert import FILE_COLUMNS, ORIGIN, convert
 from fairness.reading.delimited import Cells, check_width
 from fairness.reading.files import blaming, partitions_of
 from fairness.reading.first_rows import SAMPLE_ROWS, Sample, is_packed, sample_file, sample_table
@@ -86,7 +86,9 @@ class Reader:
                 decided = self._order_by_column(map(raw, unordered), decided)
         groups = _merged(examined, decided)
         rows = (
-            convert(raw(g), source, g.notation, self.zone, g.schema.format in ("text", "json"))
+            convert(
+                raw(g), source, g.notation, self.zone, g.schema.format in ("text", "json")
+            ).withColumn(FILE_COLUMNS, F.lit(_columns_found(g.schema, source.kind)))
             for g in groups
         )
         return TypedRows(reduce(DataFrame.unionByName, rows), decided, groups)
@@ -127,7 +129,19 @@ class Reader:
     def _no_rows(self, source: InputSource) -> DataFrame:
         names = [*(column.name for column in source.kind.columns), *ORIGIN]
         blank = self.spark.range(0).select(*(F.lit(None).cast("string").alias(n) for n in names))
-        return convert(blank, source, Notation(), self.zone, False)
+        rows = convert(blank, source, Notation(), self.zone, False)
+        return rows.withColumn(FILE_COLUMNS, F.lit(""))
+
+
+def _columns_found(schema: FileSchema, kind: InputKind) -> str:
+    """JSON may leave a sparse key out, and a column for each attribute stands in for the others."""
+    mapped = dict(schema.mapping)
+    is_wide = any(name.startswith(EXTRA) for name in mapped)
+    return " ".join(
+        column.name + PERHAPS * (is_wide or (column.sparse and schema.format == "json"))
+        for column in kind.columns
+        if is_wide or column.name in mapped
+    )
 
 
 def _examine_file(sample: Sample, file: SourceFile, source: InputSource) -> Examined:

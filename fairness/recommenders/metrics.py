@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from fairness.inputs.kind import ANY_HISTORY
 from fairness.measuring.audit import Audit
 from fairness.measuring.metric import Comparison, Metric, Owner
 
@@ -17,12 +18,22 @@ def _divergence(
     title: str | None = None,
     sentence: str = "How far recommendations are from this criterion's target.",
     claim: str | None = None,
+    target_from: tuple[str, ...] = (ANY_HISTORY,),
 ) -> Metric:
     """A criterion's metric. A user's own has only a name."""
     comparison = Comparison(claim or name + " is off target for {subject}", figure="heat_maps")
     settings = (_CUBE, f"criteria.{name}")
+    reads = ("recommendations", f"target.{name}", *target_from)
     return Metric(
-        name, title or name, sentence, Owner.RECOMMENDER, "nats", comparison, (), settings
+        name,
+        title or name,
+        sentence,
+        Owner.RECOMMENDER,
+        "nats",
+        comparison,
+        (),
+        settings,
+        also_reads=reads,
     )
 
 
@@ -53,6 +64,7 @@ _PAPER = (
         "Parity of places",
         "How far the places recommended to a group are from those recommended to everyone.",
         "for {who}, {what} picks different places than it does overall",
+        target_from=(),
     ),
     _divergence(
         "calibration_kl",

@@ -11,7 +11,8 @@ from fairness.tables import records
 
 
 def first_screen_notes(results: Results) -> list[str]:
-    return [*_without_a_group(results), *_assumptions(results)]
+    ahead = ["This run is dated in the future."] if results.manifest.is_dated_ahead else []
+    return [*ahead, *_without_a_group(results), *_assumptions(results)]
 
 
 def _without_a_group(results: Results) -> Iterator[str]:

@@ -214,6 +214,17 @@ class Headline:
 
 
 def headline(results: Results) -> Headline:
+    head, causes = _verdicts_headline(results), [each.cause for each in results.manifest.incomplete]
+    if not causes:
+        return head
+    more = f" (and {len(causes) - 2:,} more under the warnings)" if len(causes) > 2 else ""
+    detail = f"Cause: {'; '.join(causes[:2])}{more}. {head.detail}"
+    if head.status == "breach":
+        return Headline("breach", f"{head.text}, on an incomplete night", detail)
+    return Headline("inconclusive", "Undecided: the night is incomplete", detail)
+
+
+def _verdicts_headline(results: Results) -> Headline:
     rows = comparisons(results)
     count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
     gaps = {

@@ -10,6 +10,7 @@ import pyarrow as pa
 from fairness.disclosure.concealed import is_concealed, with_numbers
 from fairness.evidence.breaches import carried_over, p_of_change
 from fairness.store.archive import Archive
+from fairness.store.earlier_nights import real_nights
 from fairness.store.manifest import ComparedNight
 from fairness.store.runs import read_detail, read_manifest
 from fairness.tables import BREACHES, CONCEALED_ROWS, DRIFT, KEY, TREND
@@ -25,7 +26,7 @@ def compare_nights(
     pinned: dt.date | None,
 ) -> tuple[ComparedNight, dict[str, pd.DataFrame]]:
     """The night compared with, and the tables `drift`, `trend` and `breaches`, yet to be judged."""
-    runs = archive.current()
+    runs = real_nights(archive)
     earlier = [night for night in runs if night < date]
     against = pinned or max(earlier, default=None)
     nights = {}

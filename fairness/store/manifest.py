@@ -2,10 +2,12 @@
 
 import datetime as dt
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
 from fairness.checking.row_counts import RowCounts
+from fairness.completeness.records import Inventory, Shortfall
 from fairness.config.definitions import OTHER_METRICS
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 
@@ -34,6 +36,13 @@ class Manifest(BaseModel):
     rows: dict[str, RowCounts]
     comparison: ComparedNight = ComparedNight()
     warnings: list[str] = Field(default_factory=list)
+    incomplete: list[Shortfall] = Field(default_factory=list)
+    inventory: Inventory | None = None
+
+    @property
+    def is_dated_ahead(self) -> bool:
+        """Whether it ran before its date had come."""
+        return self.date > self.finished.astimezone(ZoneInfo(self.config.get("zone", "UTC"))).date()
 
     def definition_of(self, metric: str) -> str:
         """Two values of a metric can be compared only if this is the same for both."""

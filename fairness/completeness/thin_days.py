@@ -1,0 +1,131 @@
+"""Which days of one series of daily counts are missing, or far thinner than they should be.
+
+A day should have the level of the busy days before it, times its weekday's usual share of that.
+"""
+
+from dataclasses import dataclass, replace
+from statistics import median_low
+
+import numpy as np
+from scipy import ndimage, stats
+
+THIN = 1 / 3
+
+_CHANCE = 1e-5  # A night tests hundreds of days, and should seldom raise a false alarm.
+_LEVEL_DAYS = 21
+_QUIETEST_WEEKEND = 1 / 20  # Assumed until there is a second weekend to learn from.
+_WEEK, _SATURDAY = 7, 5
+_SD_PER_MAD = 1.4826
+
+
+@dataclass(frozen=True)
+class DailySeries:
+    """Consecutive days."""
+
+    kept: np.ndarray
+    read: np.ndarray
+    """With the rows that were set aside."""
+    first_weekday: int
+    rows_per_user: float = 1
+    """On one day. A user's rows come together, so chance works on users."""
+
+    def since(self, start: int) -> "DailySeries":
+        weekday = (self.first_weekday + start) % _WEEK
+        return replace(self, kept=self.kept[start:], read=self.read[start:], first_weekday=weekday)
+
+
+def missing_rows(series: DailySeries, expects_last_days: bool) -> np.ndarray:
+    """For each day that is too thin, about how many rows it lacks. 0 for the others."""
+    kept, missing = series.kept, np.zeros(len(series.kept))
+    if not kept.any():
+        return missing
+    level = _levels(kept)
+    is_low = kept < THIN * level
+    if not is_low.any():
+        return missing
+    first, last = np.flatnonzero(~is_low)[[0, -1]]
+    days = np.arange(len(kept))
+    is_due = (days >= first) & (expects_last_days | (days <= last))
+    usual = level * _weekday_shares(series, level, is_low, is_due) * is_due
+    # Rows that were read and set aside show that the day was no quiet one.
+    kept_share = np.median(kept[~is_low] / series.read[~is_low])
+    expected = np.maximum(usual, np.minimum(level, series.read * kept_share) * is_low)
+
+    is_thin = kept < THIN * expected
+    spread = _daily_spread(series, usual, ~is_low)
+    # A day on which nothing is expected does not interrupt a gap.
+    for gap in _runs(is_thin | (is_low & (expected == 0))):
+        thin = gap[is_thin[gap]]
+        if len(thin) and _chance(series, thin, expected[thin], spread) < _CHANCE:
+            missing[thin] = expected[thin] - kept[thin]
+    return missing
+
+
+def is_sporadic(missing: np.ndarray, kept: np.ndarray) -> bool:
+    """Gaps are so common that they are the series' habit."""
+    gaps = missing > 0
+    return len(_runs(gaps)) >= 3 and gaps.sum() > np.count_nonzero(kept[~gaps]) / 3
+
+
+def _levels(kept: np.ndarray) -> np.ndarray:
+    """Low days do not count, so a gap never becomes the norm, however long it lasts."""
+    opening = np.sort(kept[kept > 0][:_WEEK])[::-1]
+    # The third highest, so that a burst at the launch does not set it.
+    busy = [opening[min(2, (len(opening) - 1) // 2)]] * 3
+    levels = np.empty(len(kept))
+    for day, rows in enumerate(kept):
+        levels[day] = median_low(busy[-_LEVEL_DAYS:])
+        if rows >= THIN * levels[day]:
+            busy.append(rows)
+    return levels
+
+
+def _weekday_shares(
+    series: DailySeries, level: np.ndarray, is_low: np.ndarray, is_due: np.ndarray
+) -> np.ndarray:
+    """Of the level, what each day's weekday has in the other weeks."""
+    share, days = series.kept / level, np.arange(len(level))
+    weekday = (series.first_weekday + days) % _WEEK
+    outage, is_low_weekend = np.zeros(len(level), int), np.zeros(len(level), bool)
+    for number, run in enumerate(_runs(is_low), 1):
+        outage[run] = number if len(run) >= _WEEK else 0
+        is_low_weekend[run] = list(weekday[run]) == [_SATURDAY, _SATURDAY + 1]
+    usual = np.ones(len(level))
+    for day in days:
+        alike = days[day % _WEEK :: _WEEK]
+        alike = alike[is_due[alike] & (alike != day)]
+        # A whole week of low days shows no rhythm, unless the series is made of such weeks.
+        others = alike[outage[alike] == 0]
+        if not len(others):
+            others = alike[outage[alike] != outage[day]] if outage[day] else others
+        if len(others):
+            nearest = others[np.argsort(abs(others - day), kind="stable")[:8]]
+            usual[day] = np.median(share[nearest])
+        elif weekday[day] >= _SATURDAY and (is_low_weekend[day] or share[day] >= _QUIETEST_WEEKEND):
+            usual[day] = share[day]
+    return np.minimum(usual, 1)
+
+
+def _daily_spread(series: DailySeries, usual: np.ndarray, is_busy: np.ndarray) -> float:
+    """The relative variance of busy days, beyond that of counting."""
+    known = is_busy & (usual > 0)
+    if known.sum() < _WEEK:
+        return 0
+    logs = np.log(series.kept[known] / usual[known])
+    variance = (_SD_PER_MAD * np.median(abs(logs - np.median(logs)))) ** 2
+    return float(max(variance - series.rows_per_user / np.median(usual[known]), 0))
+
+
+def _chance(series: DailySeries, days: np.ndarray, expected: np.ndarray, spread: float) -> float:
+    """Of so few users on these days, under a negative binomial."""
+    seen, mean = (rows.sum() / series.rows_per_user for rows in (series.kept[days], expected))
+    # What is expected was itself learnt from only so many users.
+    shape = 1 / (spread / len(days) + series.rows_per_user / series.kept.sum())
+    return float(stats.nbinom.cdf(np.ceil(seen), shape, shape / (shape + mean)))
+
+
+def _runs(marked: np.ndarray) -> list[np.ndarray]:
+    """The positions of each unbroken run."""
+    return [
+        np.arange(at.start, at.stop) for (at,) in ndimage.find_objects(ndimage.label(marked)[0])
+    ]
