@@ -18,6 +18,7 @@ from fairness.settings import Capacity
 Counts = Mapping[InputSource, pd.DataFrame]
 
 
+_FIRST_DAY, _LAST_DAY = dt.date(1900, 1, 1), dt.date(9000, 1, 1)
 _DAY_KEY = ["system", "day", "reason", FILE_COLUMNS]
 
 
@@ -51,10 +52,13 @@ def count_inputs(
 def _by_day(rows: Mapping[InputSource, DataFrame], since: dt.date | None) -> DataFrame:
     def keyed(source: InputSource, frame: DataFrame) -> DataFrame:
         system = source.kind.name_column if source.kind.names_systems else None
+        day = optional(frame, "day", "date")
+        # Spark's calendar is longer than Python's, and a stray row can be of any year.
+        day = F.when(day < _FIRST_DAY, _FIRST_DAY).when(day > _LAST_DAY, _LAST_DAY).otherwise(day)
         return frame.select(
             F.lit(source.name).alias("input"),
             optional(frame, system or "", "string").alias("system"),
-            optional(frame, "day", "date").alias("day"),
+            day.alias("day"),
             F.coalesce(optional(frame, FILE_COLUMNS, "string"), F.lit("")).alias(FILE_COLUMNS),
             optional(frame, "user", "string").alias("user"),
             "reason",

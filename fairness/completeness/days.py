@@ -15,6 +15,7 @@ from fairness.completeness.thin_days import DailySeries, is_sporadic, missing_ro
 _RECENT_HISTORY_DAYS = 28  # What is checked of history, unless the window is longer.
 _MOST_DAYS = 400  # Before the window, or else before the last row. A stray date can be any age.
 _HANDOVER_DAYS = 14
+_FEWEST_DAILY_USERS = 5
 # Rows that never stood for an event, or not for one of the window.
 _NOT_LOST = ["before_window", "duplicate_id", "duplicate_row", "zero_count"]
 
@@ -57,6 +58,7 @@ class _Calendar:
         for rows in earlier[1:]:
             before = np.maximum(before, self._by_day(rows))
         self._kept, self._read = kept + before, all_read + before
+        self._users = self._by_day(counts, "users")
         self._totals = counts.fillna({"system": ""}).groupby("system")[["rows", "users"]].sum()
 
     def audited_systems(self) -> list[str]:
@@ -128,15 +130,24 @@ class _Calendar:
             first_weekday=self._days[0].weekday(),
             rows_per_user=max(totals["rows"] / totals["users"], 1) if totals["users"] else 1,
         )
-        missing = missing_rows(series, expects_last_days)
+        if self._is_sparse(systems, series):
+            return np.zeros(len(self._days))
+        tests = len(self.systems) if len(systems) == 1 else 1
+        missing = missing_rows(series, expects_last_days, tests)
         is_accepted = self._days <= self._night.accept_until
         if len(accepted := np.flatnonzero(missing * is_accepted)):
             # What follows a deliberate change is the new norm.
             start = accepted[-1] + 1
-            missing[start:] = missing_rows(series.since(start), expects_last_days)
+            missing[start:] = missing_rows(series.since(start), expects_last_days, tests)
         if may_be_sporadic and is_sporadic(missing, series.kept):
             missing[:] = 0
         return missing * (~is_accepted & (self._days >= self._first_checked()))
+
+    def _is_sparse(self, systems: Sequence[str], series: DailySeries) -> bool:
+        """With a handful of users a day, a gap is just somebody staying at home."""
+        users = self._users[list(systems)].to_numpy().sum(axis=1)
+        users = np.where(users > 0, users, series.kept / series.rows_per_user)
+        return not users.any() or bool(np.quantile(users[users > 0], 0.75) < _FEWEST_DAILY_USERS)
 
     def _was_replaced(self, system: str, missing: np.ndarray) -> bool:
         """Whether newcomers took over most of its rows when it stopped."""
@@ -144,8 +155,8 @@ class _Calendar:
         is_new = (starts > starts[system]) & (starts >= stop - _HANDOVER_DAYS)
         return bool(self._kept.loc[missing > 0, is_new].sum().sum() > missing.sum() / 2)
 
-    def _by_day(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _by_day(self, rows: pd.DataFrame, column: str = "rows") -> pd.DataFrame:
         """A row for each day, numbered from 0, and a column for each system."""
-        sums = rows.fillna({"system": ""}).groupby(["day", "system"])["rows"].sum().astype(float)
+        sums = rows.fillna({"system": ""}).groupby(["day", "system"])[column].sum().astype(float)
         table = sums.unstack().reindex(index=self._days, columns=self.systems)
         return table.astype(float).fillna(0).reset_index(drop=True)

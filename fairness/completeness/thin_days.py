@@ -11,8 +11,9 @@ from scipy import ndimage, stats
 
 THIN = 1 / 3
 
-_CHANCE = 1e-5  # A night tests hundreds of days, and should seldom raise a false alarm.
+_CHANCE = 1e-5  # Each series has dozens of days, and what is expected of them is an estimate.
 _LEVEL_DAYS = 21
+_QUIET_WEEKDAY = 2 / 3  # A smaller dip is likelier noise than rhythm, and makes no day thin.
 _QUIETEST_WEEKEND = 1 / 20  # Assumed until there is a second weekend to learn from.
 _WEEK, _SATURDAY = 7, 5
 _SD_PER_MAD = 1.4826
@@ -34,8 +35,11 @@ class DailySeries:
         return replace(self, kept=self.kept[start:], read=self.read[start:], first_weekday=weekday)
 
 
-def missing_rows(series: DailySeries, expects_last_days: bool) -> np.ndarray:
-    """For each day that is too thin, about how many rows it lacks. 0 for the others."""
+def missing_rows(series: DailySeries, expects_last_days: bool, tests: int = 1) -> np.ndarray:
+    """For each day that is too thin, about how many rows it lacks. 0 for the others.
+
+    It is one of `tests` series, which share the chance of a false alarm.
+    """
     kept, missing = series.kept, np.zeros(len(series.kept))
     if not kept.any():
         return missing
@@ -56,7 +60,7 @@ def missing_rows(series: DailySeries, expects_last_days: bool) -> np.ndarray:
     # A day on which nothing is expected does not interrupt a gap.
     for gap in _runs(is_thin | (is_low & (expected == 0))):
         thin = gap[is_thin[gap]]
-        if len(thin) and _chance(series, thin, expected[thin], spread) < _CHANCE:
+        if len(thin) and _chance(series, thin, expected[thin], spread) < _CHANCE / tests:
             missing[thin] = expected[thin] - kept[thin]
     return missing
 
@@ -103,7 +107,7 @@ def _weekday_shares(
             usual[day] = np.median(share[nearest])
         elif weekday[day] >= _SATURDAY and (is_low_weekend[day] or share[day] >= _QUIETEST_WEEKEND):
             usual[day] = share[day]
-    return np.minimum(usual, 1)
+    return np.where(usual < _QUIET_WEEKDAY, usual, 1)
 
 
 def _daily_spread(series: DailySeries, usual: np.ndarray, is_busy: np.ndarray) -> float:

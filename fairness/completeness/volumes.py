@@ -33,21 +33,25 @@ def vanished_rows(counted: CountedInput, night: Night, then: EarlierNight) -> It
         start = start or _rolled_to(before, now, night.date - then.date)
         before, now = (rows[rows["day"].between(start, then.date)] for rows in (before, now))
 
-    def loss(old: pd.DataFrame, new: pd.DataFrame) -> str | None:
-        had, has = old["rows"].sum(), new["rows"].sum()
-        if has_shrunk(had, has) or (night.window_start(kind) and _has_emptied_day(old, new)):
+    sides = [before.rename(columns={"rows": "had"}), now.rename(columns={"rows": "has"})]
+    both = pd.concat(sides).groupby(["system", "day"], dropna=False)[["had", "has"]].sum()
+    both = both.astype(int).reset_index()
+    if (both["has"] >= both["had"]).all():
+        return
+
+    def loss(rows: pd.DataFrame) -> str | None:
+        had, has = rows["had"].sum(), rows["has"].sum()
+        if has_shrunk(had, has) or (night.window_start(kind) and _has_emptied_day(rows)):
             same = " for the same days" if kind.has_days else ""
             return f"{has:,} rows, where the night of {then.date} had {had:,}{same}"
         return None
 
     by_system = {
-        str(system): problem
-        for system, rows in before.groupby("system")
-        if (problem := loss(rows, now[now["system"] == system]))
+        str(system): problem for system, rows in both.groupby("system") if (problem := loss(rows))
     }
-    others = (rows[~rows["system"].isin(list(by_system))] for rows in (before, now))
+    others = both[~both["system"].isin(list(by_system))]
     is_general = len(by_system) > 1 and len(by_system) == before["system"].nunique()
-    if (is_general or loss(*others)) and (problem := loss(before, now)):
+    if (is_general or loss(others)) and (problem := loss(both)):
         yield counted.shortfall("rows", problem, against=then.date)
         return
     for system, problem in by_system.items():
@@ -62,9 +66,8 @@ def _rolled_to(before: pd.DataFrame, now: pd.DataFrame, elapsed: dt.timedelta) -
     return min(oldest + elapsed, now["day"].min()) if gained else oldest
 
 
-def _has_emptied_day(before: pd.DataFrame, now: pd.DataFrame) -> bool:
-    had = before.groupby("day")["rows"].sum()
-    has = now.groupby("day")["rows"].sum().reindex(had.index, fill_value=0)
+def _has_emptied_day(rows: pd.DataFrame) -> bool:
+    had, has = (rows.groupby("day")[night].sum() for night in ("had", "has"))
     return bool(((has < THIN * had) & (had - has >= _FEWEST_LOST)).any())
 
 

@@ -78,6 +78,11 @@ def test_history_is_expected_only_if_it_is_a_feed():
     assert Folder(7).run(30, checkins=daily([1, 0, 0, 40, 0, 2, 0, 0] * 3, None, per_user=40)) == []
 
 
+def test_a_few_users_may_stay_at_home():
+    assert Folder(28).run(28, recommendations=daily([60] * 14, per_user=20)) == []
+    assert Folder(28).run(28, recommendations=daily([60] * 14, per_user=10))
+
+
 def test_empty_weekends_night_after_night():
     folder, log = Folder(7), daily(WEEK * 5)
     assert not any(folder.run(date, recommendations=log) for date in range(7, 36))

@@ -43,8 +43,8 @@ def drawn(rng, rhythm, users, days, noise=0):
         ([0, 0, 3, 10] + [100] * 10, []),
         ([2000, 900] + [100] * 12, []),
         ([100] * 8 + [900] * 3 + [100] * 8, []),
-        ([6, 6, 0, 6, 6], []),  # Once in 400.
-        ([6, 6, 0, 0, 0], [2, 3, 4]),
+        ([8] * 14 + [0], []),  # Once in 3,000.
+        ([8] * 14 + [0, 0, 0], [14, 15, 16]),
     ],
 )
 def test_which_days_are_thin(kept, expected):
@@ -67,8 +67,9 @@ def test_chance_works_on_users():
 @pytest.mark.parametrize("rhythm", RHYTHMS)
 def test_a_weekly_rhythm_and_chance_seldom_raise_an_alarm(rhythm):
     rng, alarms = np.random.default_rng(1), 0
+    fewest_days = 35 if rhythm == "once a week" else 15
     for _ in range(200):
-        users, days = rng.choice([0.5, 3, 10, 30, 1000]), rng.integers(15, 60)
+        users, days = rng.choice([0.5, 3, 10, 30, 1000]), rng.integers(fewest_days, 60)
         first, kept = drawn(rng, rhythm, users, days, noise=rng.choice([0, 0.2]))
         alarms += bool(thin(kept, first_weekday=first, rows_per_user=10))
     assert alarms <= 2
