@@ -136,9 +136,11 @@ class _Calendar:
         missing = missing_rows(series, expects_last_days, tests)
         is_accepted = self._days <= self._night.accept_until
         if len(accepted := np.flatnonzero(missing * is_accepted)):
-            # What follows a deliberate change is the new norm.
-            start = accepted[-1] + 1
-            missing[start:] = missing_rows(series.since(start), expects_last_days, tests)
+            # What follows a deliberate change is the new norm, unless it is a silent log.
+            start, kind = accepted[-1] + 1, self._kind
+            may_stop = kind.is_history or kind.systems_end or len(systems) < len(self.systems)
+            if may_stop or series.kept[start:].any():
+                missing[start:] = missing_rows(series.since(start), expects_last_days, tests)
         if may_be_sporadic and is_sporadic(missing, series.kept):
             missing[:] = 0
         return missing * (~is_accepted & (self._days >= self._first_checked()))

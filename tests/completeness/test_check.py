@@ -38,6 +38,14 @@ def test_a_recommender_that_stops_is_missing_until_that_is_accepted():
     assert folder.run(64, accept=61, recommendations=daily([200] * 63))
 
 
+def test_an_accepted_holiday_does_not_excuse_the_next_day():
+    log = daily([200] * 9)
+    assert Folder(7).run(11, accept=10, recommendations=log + daily([200], start=11)) == []
+    assert Folder(7).run(11, accept=10, recommendations=log) == [
+        "recommendations: no rows on 2026-06-11"
+    ]
+
+
 def test_a_recommender_may_be_replaced():
     folder, log = Folder(7), daily([200] * 10, "old") + daily(STEADY, "new", start=10)
     assert not any(folder.run(date, recommendations=log) for date in range(9, 56, 3))
