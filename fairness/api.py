@@ -1,6 +1,7 @@
 """Audits from Python: on a config or DataFrames with Spark, and on arrays without."""
 
 import datetime as dt
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -55,5 +56,8 @@ def _from_pandas(spark: SparkSession, name: str, frame: pd.DataFrame) -> DataFra
             plain.reset_index() if any(frame.index.names) else plain, preserve_index=False
         )
     except (pa.ArrowException, ValueError) as error:
-        raise InputError(f"{name}: {error}. Give each column one name and one type.") from None
+        # Arrow's message quotes the cell, and then names the column.
+        column = re.search(r"Conversion failed for column .* with type \w+", str(error))
+        cause = column[0] if column else "its columns cannot be converted"
+        raise InputError(f"{name}: {cause}. Give each column one name and one type.") from None
     return spark.createDataFrame(table)

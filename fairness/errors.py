@@ -12,6 +12,11 @@ class ConfigError(PlacefairError):
 class InputError(PlacefairError):
     """An input is missing, unreadable, ambiguous or unfit to audit."""
 
+    def __init__(self, message: str, preview: str | None = None) -> None:
+        super().__init__(message)
+        self.preview = preview
+        """Cells that show the cause. Logs keep messages, so only `placefair check` prints this."""
+
 
 class CapacityError(InputError):
     """An input is past one of the limits under `[capacity]`."""

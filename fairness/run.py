@@ -1,7 +1,7 @@
 """A finished run, as its readers see it. None of this starts Spark."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +15,12 @@ from fairness.errors import ConfigError, InputError
 from fairness.evidence.settings import Limits
 from fairness.evidence.verdicts import fails
 from fairness.judging import with_safe_upper_ends
+from fairness.progress import progress
 from fairness.publishing import judged_again
 from fairness.redact import redact
 from fairness.report.findings import summary
 from fairness.storage import Folder, open_folder
-from fairness.store.archive import Archive, private_beside
+from fairness.store.archive import Archive, T, private_beside
 from fairness.store.earlier_nights import real_nights
 from fairness.store.results import Results
 from fairness.store.runs import MANIFEST, read_run
@@ -70,7 +71,7 @@ class Run:
         return _one_of(self._results.details, name, "table").copy()
 
     def private_table(self, name: str) -> pd.DataFrame:
-        """Not for sharing: policies, reranked, user_slices, shares, concealed, rejects/<input>."""
+        """A table that names users, such as policies, reranked, shares or rejects/<input>."""
         private = self._private
         if not isinstance(private, Folder):
             return _one_of(private, name, "private table of a run without `output`").to_pandas()
@@ -121,29 +122,46 @@ def _one_of(known: Mapping[str, Any], name: str, kind: str) -> Any:
 def open_run(path: str | Path, date: dt.date | str | None = None) -> Run:
     """A run's own folder, or an output folder's run of `date`, by default its latest."""
     folder = open_folder(path)
-    if not folder.exists(MANIFEST):
-        runs = _finished_runs(folder)
-        latest = max(real_nights(Archive(folder)) or runs)
+    if folder.exists(MANIFEST):
+        return _opened(folder, "")
+    archive = Archive(folder)
+
+    def of_the_date() -> Run:
+        runs = _finished_runs(archive)
+        latest = max(real_nights(archive) or runs)
         day = dt.date.fromisoformat(str(date)) if date else latest
         if day not in runs:
-            raise InputError(
-                f"{redact(folder.root)} has no run of {day}; its latest is of {latest}."
-            )
-        folder = open_folder(folder.location(Archive(folder).run_path(runs[day])))
-    return Run(read_run(folder, ""), folder.root, open_folder(private_beside(folder.root)))
+            problem = f"{redact(folder.root)} has no run of {day}; its latest is of {latest}."
+            raise InputError(" ".join([problem, *archive.skipped()]))
+        return _opened(folder, archive.run_path(runs[day]))
+
+    return _despite_damage(archive, of_the_date)
 
 
 def open_history(path: str | Path) -> pd.DataFrame:
     """Every night's measurements in an output folder, with `date`, `definition` and `run_id`."""
-    folder = open_folder(path)
-    nights = [Archive(folder).night(run_id) for run_id in _finished_runs(folder).values()]
+    archive = Archive(open_folder(path))
+    nights = _despite_damage(
+        archive, lambda: [*map(archive.night, _finished_runs(archive).values())]
+    )
     return HISTORY.conform(pa.concat_tables(map(HISTORY.to_arrow, nights)).to_pandas())
 
 
-def _finished_runs(folder: Folder) -> dict[dt.date, str]:
-    if runs := Archive(folder).current():
+def _opened(folder: Folder, path: str) -> Run:
+    location = folder.location(path).rstrip("/")
+    return Run(read_run(folder, path), location, open_folder(private_beside(location)))
+
+
+def _despite_damage(archive: Archive, read: Callable[[], T]) -> T:
+    found = archive.skipping_damage(read)
+    for warning in archive.skipped():
+        progress.warning("Warning: %s", warning)
+    return found
+
+
+def _finished_runs(archive: Archive) -> dict[dt.date, str]:
+    if runs := archive.current():
         return runs
-    raise InputError(
-        f"{redact(folder.root)} holds no finished run. Give a run's folder, which has a "
-        f"{MANIFEST}, or the output folder above `runs`."
-    )
+    advice = f"Give a run's folder, which has a {MANIFEST}, or the output folder above `runs`."
+    causes = " ".join(archive.skipped()) or advice
+    raise InputError(f"{redact(archive.folder.root)} holds no finished run. {causes}")

@@ -9,14 +9,15 @@ renames a folder or takes a lock, since object stores offer neither.
 from __future__ import annotations
 
 import glob
+import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import quote, unquote
 
 import pandas as pd
@@ -73,6 +74,7 @@ class Folder:
     def __init__(self, root: str | Path, spark: SparkSession | None = None) -> None:
         root = str(root) if is_uri(str(root)) else str(Path(root).resolve())
         self.root = root.rstrip("/")
+        self.is_local = root.startswith(_LOCAL) or not is_uri(root)
         if spark and is_uri(root):
             self._system, self._base = _Hadoop(spark, root), self.root
         else:
@@ -95,8 +97,36 @@ class Folder:
             return sorted(entry.rpartition("/")[2] for entry in inside)
         return []
 
+    def folders(self, path: str) -> list[str]:
+        return [name for name, size in self._entries(path) if size is None]
+
+    def sizes(self, path: str) -> dict[str, int]:
+        """Every file below a folder, by its path from there."""
+        found: dict[str, int] = {}
+        for name, size in self._entries(path):
+            if size is None:
+                found |= {f"{name}/{inner}": n for inner, n in self.sizes(f"{path}/{name}").items()}
+            else:
+                found[name] = size
+        return found
+
+    def _entries(self, path: str) -> list[tuple[str, int | None]]:
+        """Names with their sizes. A folder has none."""
+        with suppress(FileNotFoundError):
+            return sorted(
+                (each["name"].rpartition("/")[2], each["size"] if each["type"] == "file" else None)
+                for each in self._system.ls(self._at(path), detail=True)
+            )
+        return []
+
     def exists(self, path: str) -> bool:
         return self._system.exists(self._at(path))
+
+    def open(self, path: str, size: int) -> BinaryIO:
+        """To read a part of a large file."""
+        if self.is_local:
+            return self._on_disk(self._at(path)).open("rb")
+        return self._system.open(self._at(path), "rb", size=size)
 
     def read(self, path: str) -> bytes:
         """Raises `FileNotFoundError` for a missing file."""
@@ -106,17 +136,41 @@ class Folder:
         return pq.read_table(pa.BufferReader(self.read(path))).to_pandas()
 
     def write(self, path: str, content: bytes) -> None:
-        """Readers of Parquet folders skip the temporary name, which starts with a dot."""
+        """Whole or not at all, and on the disk once this returns.
+
+        Readers of Parquet folders skip the temporary name, which starts with a dot.
+        """
         parent, _, name = self._at(path).rpartition("/")
         temporary = f"{parent}/.{name}.{uuid.uuid4().hex}.tmp"
         try:
             self._system.makedirs(parent, exist_ok=True)
             self._system.pipe_file(temporary, content)
+            if self.is_local:
+                _force_to_disk(self._on_disk(temporary))
+                # Hadoop would hold the new file against its checksum of the old one.
+                self._on_disk(f"{parent}/.{name}.crc").unlink(missing_ok=True)
             self._system.mv(temporary, self._at(path))
         except BaseException:
             with suppress(Exception):
                 self._system.rm(temporary)
             raise
+        self._force_names(path)
+
+    def force_to_disk(self, path: str) -> None:
+        """A folder that Spark wrote. A remote store has its files once they are closed."""
+        for name in self.sizes(path) if self.is_local else ():
+            _force_to_disk(self._on_disk(self._at(f"{path}/{name}")))
+            self._force_names(f"{path}/{name}")
+
+    def _force_names(self, path: str) -> None:
+        """A file's name is in its folder, whose own name may be new too."""
+        for parent in PurePosixPath(path).parents if self.is_local else ():
+            with suppress(OSError):  # Not every system can do this for a folder.
+                _force_to_disk(self._on_disk(self._at(str(parent))))
+
+    @staticmethod
+    def _on_disk(at: str) -> Path:
+        return Path(re.sub(f"^{_LOCAL}(//[^/]*)?", "", at))
 
     def write_table(self, path: str, table: pa.Table) -> None:
         buffer = pa.BufferOutputStream()
@@ -134,6 +188,14 @@ class Folder:
 
 def open_folder(root: str | Path, spark: SparkSession | None = None) -> Folder:
     return Folder(root, spark)
+
+
+def _force_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _local_file(path: Path) -> SourceFile:
@@ -195,9 +257,18 @@ class _Hadoop(AbstractFileSystem):
         return found
 
     @as_os_error()
-    def ls(self, path: str, detail: bool = False) -> list[str]:
+    def ls(self, path: str, detail: bool = False) -> list[Any]:
         inside = self._java.listStatus(self._path(path)) if self.exists(path) else []
-        return [status.getPath().toString() for status in inside]
+        if not detail:
+            return [status.getPath().toString() for status in inside]
+        return [
+            {
+                "name": status.getPath().toString(),
+                "size": status.getLen(),
+                "type": "file" if status.isFile() else "directory",
+            }
+            for status in inside
+        ]
 
     @as_os_error()
     def exists(self, path: str) -> bool:
@@ -216,6 +287,8 @@ class _Hadoop(AbstractFileSystem):
     def pipe_file(self, path: str, value: bytes) -> None:
         with closing(self._java.create(self._path(path), True)) as stream:
             stream.write(value)
+            if stream.hasCapability("hsync"):
+                stream.hsync()
 
     @as_os_error()
     def rm(self, path: str, recursive: bool = True) -> None:

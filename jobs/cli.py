@@ -10,10 +10,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairness.errors import ConfigError
+from fairness.errors import ConfigError, InputError
 from fairness.redact import redact
 from fairness.versions import placefair_version
 from jobs import job
+from jobs.forget import add_forget_arguments, forget
 from jobs.job import BREACHED, FINISHED, Command
 
 _FEWEST_DEMO_USERS = 50
@@ -43,7 +44,12 @@ def check(arguments: argparse.Namespace) -> int:
     from fairness.pipeline.inputs import check_samples
 
     with start_session(arguments.master, arguments.verbose) as spark, audit_settings(spark):
-        print(redact(check_samples(spark, config)))
+        try:
+            print(redact(check_samples(spark, config)))
+        except InputError as error:
+            if error.preview:
+                print(redact(error.preview), flush=True)
+            raise
     return FINISHED
 
 
@@ -132,6 +138,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("config", type=Path, metavar="CONFIG", help="a TOML file with [limits]")
     sub.add_argument("--report", type=Path, metavar="FILE", help="write the report under them")
 
+    add_forget_arguments(add(forget, "remove users from private/, and keep them out from now on"))
     add_output(add(bundle, "build what spark-submit --py-files needs"), "dist")
     return parser
 

@@ -9,10 +9,10 @@ from tests.conftest import ROOT
 
 # Each may import only those before it.
 LAYERS = """
-    errors redact seeds versions progress settings tables engine names storage
-    places inputs reading checking daily_counts onboarding
+    errors redact mentions seeds versions progress settings tables engine names storage
+    places inputs reading checking state onboarding
     groups mobility measuring evidence disclosure solvers recommenders ads population metrics
-    completeness config store judging publishing
+    completeness config store forgetting anonymity judging publishing
     report run webhook pipeline arrays api synthetic __init__
 """.split()  # noqa: SIM905
 SOURCE = [path for top in ("jobs", "fairness", "udfs") for path in (ROOT / top).rglob("*.py")]

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from fairness.checking.across_inputs import judge_places, judge_users
 from fairness.checking.counts import Counts, count_inputs, row_counts
-from fairness.checking.refusals import BOOKKEEPING, judge_rows, rejects_of
+from fairness.checking.refusals import BOOKKEEPING, NOT_REJECTS, judge_rows, rejects_of
 from fairness.checking.row_counts import RowCounts
 from fairness.checking.set_aside import Scope, at_venues, by_date, by_id, by_place
 from fairness.checking.spellings import find_spellings, merge_names
@@ -40,7 +40,7 @@ def check_inputs(
         name, kind, kept = source.name, source.kind, _kept(frame, source.kind)
         checked.tables.update({name: kind.table(kept), **kind.further_tables(kept)})
         checked.counts[name] = row_counts(counts[source])
-        if checked.counts[name].set_aside.keys() - {"before_window"}:
+        if checked.counts[name].set_aside.keys() - NOT_REJECTS:
             checked.rejects[name] = rejects_of(frame)
     return checked
 

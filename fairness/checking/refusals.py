@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.checking.counts import kept_part, row_counts
+from fairness.checking.row_counts import FORGOTTEN
 from fairness.engine.driver import collect
 from fairness.errors import CapacityError, InputError
 from fairness.inputs.kind import InputSource
@@ -25,6 +26,7 @@ _OUT_OF_SCOPE = {
     "zero_count": "Check the count column.",
     "duplicate_id": "",
     "duplicate_row": "",
+    FORGOTTEN: "Its users have been forgotten.",
 }
 _SWAP = "map them the other way round under `columns`."
 _ADVICE = {
@@ -46,11 +48,30 @@ _ADVICE = {
 _USUAL_ADVICE = "Check `columns`, or mend the rows."
 
 
+NOT_REJECTS = ("before_window", FORGOTTEN)
+
+
+class RefusedRowsError(InputError):
+    """Its message gives the place and the cause. The rows themselves are personal data."""
+
+    def __init__(self, message: str, source: InputSource, reason: str, rows: DataFrame) -> None:
+        super().__init__(message)
+        self.input, self.reason, self.rejects = source.name, reason, rejects_of(rows)
+
+    def examples(self, capacity: Capacity) -> str:
+        some = self.rejects.where(F.col("reason") == self.reason).limit(3)
+        found = collect(some, "examples", capacity)
+        return "\n".join(
+            f"{_file_name(source)}: {raw[:200]!r}"
+            for source, raw in zip(found["source"], found["raw"], strict=True)
+        )
+
+
 def rejects_of(rows: DataFrame) -> DataFrame:
     """A row that was screened out after reading has no text of its own, so it shows its values."""
     own = [name for name in rows.columns if name not in BOOKKEEPING]
     raw = F.coalesce("raw", F.to_json(F.struct(*own))).alias("raw")
-    return rows.where(F.col("reason") != "before_window").select("source", "reason", raw, "rows")
+    return rows.where(~F.col("reason").isin(*NOT_REJECTS)).select("source", "reason", raw, "rows")
 
 
 def judge_rows(
@@ -71,8 +92,10 @@ def judge_rows(
         ordered = sorted(reasons, key=lambda why: (-reasons[why], why))
         numbers = ", ".join(f"{why} {reasons[why]:,}" for why in ordered)
         remedy = (_OUT_OF_SCOPE | advice).get(ordered[0], _USUAL_ADVICE)
-        examples = _examples(rows, ordered[0], capacity)
-        return InputError(f"{source}: {problem} ({numbers}). {remedy}{examples}")
+        message = f"{source}: {problem} ({numbers}). {remedy}{_places(rows, ordered[0], capacity)}"
+        if ordered[0] in NOT_REJECTS:
+            return InputError(message)
+        return RefusedRowsError(message, source, ordered[0], rows)
 
     # These two can stand for any number of rows, or for one group in particular.
     if "unclosed_quote" in faults and spec.multiline is None:
@@ -93,11 +116,12 @@ def judge_rows(
     ]
 
 
-def _examples(rows: DataFrame, reason: str, capacity: Capacity) -> str:
-    some = rejects_of(rows).where(F.col("reason") == reason).limit(3)
-    found = collect(some, "examples", capacity)
-    lines = (
-        f"\n  {shown(source).rpartition('/')[2]}: {raw[:200]!r}"
-        for source, raw in zip(found["source"], found["raw"], strict=True)
-    )
-    return " Examples:" + "".join(lines) if len(found) else ""
+def _places(rows: DataFrame, reason: str, capacity: Capacity) -> str:
+    by_file = rows.where(F.col("reason") == reason).groupBy("source").agg(F.sum("rows").alias("n"))
+    found = collect(by_file.orderBy(F.desc("n"), "source").limit(3), "files", capacity)
+    files = (f"{_file_name(source)} ({n:,})" for source, n in found.itertuples(index=False))
+    return f" Most rows with {reason} are in {', '.join(files)}."
+
+
+def _file_name(source: str) -> str:
+    return shown(source).rpartition("/")[2]

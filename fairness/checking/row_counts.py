@@ -2,6 +2,10 @@
 
 from pydantic import BaseModel
 
+FORGOTTEN = "forgotten"
+HIDES_ROWS = "unclosed_quote"  # This reason outranks all others.
+TALLY = ("source", "day", "reason", "rows")  # All that stays of a forgotten user's row.
+
 
 class RowCounts(BaseModel):
     """`read` is `kept` plus everything in `set_aside`."""

@@ -1,7 +1,10 @@
 """What a metric's values mean under a config. Only nights with one definition are compared."""
 
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any
+
+import pandas as pd
 
 from fairness.config.model import Config
 from fairness.inputs import HISTORY_INPUTS
@@ -14,11 +17,12 @@ _FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips", "evidence.weighting
 _OF_AN_INPUT = ("columns", "rename", "zone", "time_format")
 
 
-def definitions(config: Config) -> dict[str, str]:
+def definitions(config: Config, targets: Mapping[str, str] | None = None) -> dict[str, str]:
     """A fingerprint, by metric, of the settings that it declares and those that all share.
 
     Only settings that differ from their defaults count, so a new setting breaks no comparison.
-    Paths, limits, seeds and whatever is already in a measurement's key do not.
+    Paths, limits, seeds and whatever is already in a measurement's key do not. `targets` has a
+    fingerprint of each criterion's table, which follows that of its settings after a dash.
     """
     settings = config.model_dump(mode="json", exclude_defaults=True)
     settings["criteria"] = {
@@ -45,7 +49,16 @@ def definitions(config: Config) -> dict[str, str]:
         name: fingerprint(shared, *(_at(settings, keys) for keys in metric.settings))
         for name, metric in config.metrics.items()
     }
-    return found | {OTHER_METRICS: found[USERS.name]}
+    found[OTHER_METRICS] = found[USERS.name]
+    return found | {name: f"{found[name]}-{table}" for name, table in (targets or {}).items()}
+
+
+def target_fingerprint(table: pd.DataFrame) -> str:
+    """Of what a target means: not of its rows' order, its weights' scale or its file's format."""
+    key = [table["group"].fillna(""), table["outcome"]]
+    weights = table["weight"].groupby(key).sum()
+    shares = weights[weights > 0] / weights.sum()
+    return fingerprint([(*names, f"{share:.9g}") for names, share in shares.items()])
 
 
 def _at(settings: Any, keys: str | tuple[str, ...]) -> Any:

@@ -1,7 +1,8 @@
 """Declared, inferred and crossed groups in one table, in Spark and on the driver."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 import pandas as pd
 from pyspark.sql import DataFrame
@@ -9,11 +10,12 @@ from pyspark.sql import functions as F
 
 from fairness.engine.driver import Keep, collect
 from fairness.engine.frames import stacked
-from fairness.errors import CapacityError, ConfigError
+from fairness.errors import CapacityError, ConfigError, InputError
 from fairness.groups.labels import gender_from_names, group_from_photos
 from fairness.groups.members import CROSS, Groups
 from fairness.groups.settings import Labels
 from fairness.inputs.groups import GroupsInput
+from fairness.names import fold_text
 from fairness.settings import Capacity
 
 _MEMBERSHIP = ["user", "attribute", "group", "weight"]
@@ -26,8 +28,12 @@ def gather_groups(
     everyone: list[DataFrame],
     keep: Keep,
     capacity: Capacity,
+    holds_ids: Callable[[str, Collection[str]], bool],
 ) -> Groups:
-    """`everyone` holds the tables whose users `rules.unlabelled` gives a group."""
+    """`everyone` holds the tables whose users `rules.unlabelled` gives a group.
+
+    An attribute whose groups are user ids is left out, unless the config asks for it.
+    """
     parts = {"inputs.groups": tables["groups"]} if "groups" in tables else {}
     if rules.names:
         parts["labels.names"] = gender_from_names(tables["profiles"], tables["births"], rules.names)
@@ -40,7 +46,15 @@ def gather_groups(
         stacked(part.withColumn("origin", F.lit(name)) for name, part in parts.items())
     )
     table = collect(memberships, "group memberships", capacity)
-    memberships = memberships.select(_MEMBERSHIP)
+    asked = {fold_text(name) for name in chain(declared.extra_columns, *declared.intersections)}
+    unasked = table[table["origin"] == "inputs.groups"].groupby("attribute")["group"].unique()
+    of_ids = [
+        a for a, names in unasked.items() if fold_text(a) not in asked and holds_ids(a, list(names))
+    ]
+    table = table[~table["attribute"].isin(of_ids)]
+    if of_ids and table.empty:
+        raise InputError("groups: it has only user ids, and no column of groups. Check `columns`.")
+    memberships = memberships.where(~F.col("attribute").isin(of_ids)).select(_MEMBERSHIP)
     for attribute, origins in table.groupby("attribute")["origin"].unique().items():
         if len(origins) > 1:
             raise ConfigError(

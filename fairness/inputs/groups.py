@@ -143,7 +143,8 @@ class DeclaredGroups(_AboutUsers):
         if len(spellings) and (lacking or not with_groups):
             raise InputError(
                 f"no user has a group for {', '.join(lacking) or 'anything'}. The attributes are "
-                f"{', '.join(sorted(set(attributes.values()))[:20])}. Check `attributes`."
+                f"{', '.join(map(repr, sorted(set(attributes.values()))[:20]))}. "
+                "Check `attributes`."
             )
         return final
 

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from fairness.checking.across_inputs import user_matches
 from fairness.checking.checked import judge_inputs, with_all_reasons
 from fairness.checking.counts import count_inputs, kept_part, row_counts
+from fairness.checking.refusals import RefusedRowsError
 from fairness.checking.set_aside import Scope
 from fairness.engine.driver import collect, keep_in_memory
 from fairness.inputs.columns import EXTRA
@@ -53,7 +54,11 @@ def describe_inputs(reader: Reader, sources: list[InputSource], scope: Scope) ->
         if counted["rows"].sum() >= limits[source]
         or (source.kind.has_days and len(files[source]) > _EVENT_FILES)
     ]
-    warnings = judge_inputs(rows, counts, scope, capacity, sampled)
+    try:
+        warnings = judge_inputs(rows, counts, scope, capacity, sampled)
+    except RefusedRowsError as error:
+        error.preview = error.examples(capacity)
+        raise
     extents = _extents(rows, capacity)
     sections = [
         [

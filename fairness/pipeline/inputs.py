@@ -1,18 +1,23 @@
 """Reads a night's inputs. Only here is the config turned into what reading and checking take."""
 
+import contextlib
 import datetime as dt
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pyspark.sql import DataFrame, SparkSession
 
+from fairness.anonymity.hiding import IdScreen
+from fairness.anonymity.stand_ins import StandIns
 from fairness.checking.checked import CheckedInputs, check_inputs
 from fairness.checking.set_aside import Scope
 from fairness.completeness.nights import DAYS_BEFORE_WINDOW
 from fairness.config.model import Config
-from fairness.daily_counts import InputRows, InputState, StateRequest
 from fairness.engine.driver import Keep
 from fairness.errors import ConfigError
+from fairness.forgetting.keeping_out import rejects_without_forgotten
+from fairness.forgetting.register import Forgotten, read_register
 from fairness.inputs import BY_NAME
 from fairness.inputs.groups import Births, Reference
 from fairness.inputs.history import Checkins
@@ -21,14 +26,23 @@ from fairness.inputs.recommendations import Recommendations, TargetTable
 from fairness.inputs.rows import one_each
 from fairness.inputs.settings import Input, check_column_names
 from fairness.onboarding.check import describe_inputs
+from fairness.pipeline.personal import ForgetfulReader, user_ids
 from fairness.places.grid import Grid
 from fairness.progress import progress
 from fairness.reading.convert import FILE_COLUMNS
 from fairness.reading.files import files_of, reading_errors
 from fairness.reading.reader import Reader
 from fairness.seeds import fingerprint
-from fairness.storage import Folder
+from fairness.state.daily_counts import InputRows, InputState, StateRequest
+from fairness.storage import Folder, open_folder
+from fairness.store.archive import Archive
 from fairness.versions import placefair_version
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedInputs(CheckedInputs):
+    screen: IdScreen
+    """Knows the ids of their users."""
 
 
 def load_with_state(
@@ -38,15 +52,25 @@ def load_with_state(
     frames: Mapping[str, DataFrame],
     folder: Folder,
     run_id: str,
-) -> CheckedInputs:
+) -> LoadedInputs:
     """Of the inputs with days, it reads only the files that the stored counts lack."""
-    return _load(spark, config, keep, frames, lambda kind: InputState(spark, folder, kind, run_id))
+
+    def state_of(kind: InputKind) -> InputState:
+        return InputState(
+            spark, folder, kind, run_id, partial(Archive(folder).rows_read, kind.name)
+        )
+
+    return _load(spark, config, keep, frames, state_of, read_register(folder), StandIns(folder))
 
 
 def load_unstored(
     spark: SparkSession, config: Config, keep: Keep, frames: Mapping[str, DataFrame]
-) -> CheckedInputs:
-    return _load(spark, config, keep, frames, None)
+) -> LoadedInputs:
+    """It writes nothing, but keeps out those whom the config's output has forgotten."""
+    forgotten = Forgotten()
+    with contextlib.suppress(OSError):  # Such a run needs no access to the output.
+        forgotten = read_register(open_folder(config.output, spark))
+    return _load(spark, config, keep, frames, None, forgotten, StandIns())
 
 
 def check_samples(spark: SparkSession, config: Config) -> str:
@@ -60,25 +84,36 @@ def _load(
     keep: Keep,
     frames: Mapping[str, DataFrame],
     state_of: Callable[[InputKind], InputState] | None,
-) -> CheckedInputs:
+    forgotten: Forgotten,
+    stand_ins: StandIns,
+) -> LoadedInputs:
     reader, read = Reader(spark, config.zone, config.capacity), {}
     for source in sources_of(config, frames):
         with reading_errors(source, config.capacity):
-            files = files_of(spark, source)
+            own = ForgetfulReader(reader, source, files_of(spark, source), forgotten)
+            files = own.files
             if state_of and files and source.kind.has_days:
                 progress.info("Reading %s", source.name)
                 state, request = state_of(source.kind), _request(source, config)
-                read[source] = state.refresh(files, partial(reader.read, source), request)
+                request = replace(request, without_users=forgotten.fingerprint)
+                read[source] = state.refresh(files, own.read, request)
             else:
-                read[source] = InputRows(
-                    keep(one_each(reader.read(source, files).rows)), len(files)
-                )
+                read[source] = InputRows(keep(one_each(own.read(files).rows)), len(files))
     rows = {source: each.rows for source, each in read.items()}
-    checked = check_inputs(rows, _scope(config), config.capacity, keep)
+    screen = IdScreen(user_ids(rows.values(), forgotten, config.capacity), stand_ins)
+    with screen.errors():
+        checked = check_inputs(rows, _scope(config), config.capacity, keep)
+    for name, rejects in checked.rejects.items():
+        checked.rejects[name] = rejects_without_forgotten(rejects, forgotten)
     for source, each in read.items():
         name, counts = source.name, checked.counts[source.name]
         counts.files_read, counts.files_reused = each.files_read, each.files_reused
         counts.late_rows = each.late_rows
+        if each.damage:
+            checked.warnings.append(
+                f"{name}: its stored state was damaged ({each.damage}), so it was rebuilt from "
+                "the input. Check the output's disk, and what else writes there."
+            )
         if each.settings_changed:
             checked.warnings.append(
                 f"{name}: its settings have changed, so all of it was read again."
@@ -88,7 +123,7 @@ def _load(
                 f"{name}: {each.late_rows:,} rows arrived late, for days that an earlier night "
                 "audited. They count tonight; run those dates again to correct their history."
             )
-    return checked
+    return LoadedInputs(**vars(checked), screen=screen)
 
 
 def sources_of(config: Config, frames: Mapping[str, DataFrame]) -> list[InputSource]:

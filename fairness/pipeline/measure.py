@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
+from fairness.anonymity.hiding import IdScreen
 from fairness.config.model import Config
 from fairness.disclosure.funnel import shareable_funnel
 from fairness.engine.driver import Keep, collect
@@ -26,13 +27,19 @@ from fairness.tables import COARSER_CELLS, FUNNEL
 
 
 def measure(
-    tables: Mapping[str, DataFrame], config: Config, audits: list[Audit], keep: Keep
+    tables: Mapping[str, DataFrame],
+    config: Config,
+    audits: list[Audit],
+    keep: Keep,
+    screen: IdScreen,
 ) -> AuditResult:
     progress.info("Gathering groups and history")
     capacity, privacy, evidence = config.capacity, config.privacy, config.evidence
     declared = config.inputs.groups or GroupsInput()
     events = [rows for rows in tables.values() if {"user", "day"} <= set(rows.columns)]
-    groups = gather_groups(tables, config.labels, declared, events, keep, capacity)
+    groups = gather_groups(
+        tables, config.labels, declared, events, keep, capacity, screen.leaves_out
+    )
 
     result, trips = AuditResult(), None
     if "traces" in tables:

@@ -5,18 +5,18 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from fairness.checking.checked import CheckedInputs
 from fairness.checking.row_counts import RowCounts
 from fairness.completeness.nights import EarlierNight
-from fairness.config.definitions import definitions
+from fairness.config.definitions import definitions, target_fingerprint
 from fairness.config.model import Config
 from fairness.disclosure.concealed import is_concealed
-from fairness.engine.driver import keep_in_memory
+from fairness.engine.driver import Keep, collect, keep_in_memory
 from fairness.engine.sql_settings import audit_settings
 from fairness.errors import ConfigError
 from fairness.evidence.settings import each_limit
@@ -25,7 +25,7 @@ from fairness.judging import judged
 from fairness.measuring.audit import Audit, AuditResult
 from fairness.metrics import audits
 from fairness.pipeline.completeness import completeness_of
-from fairness.pipeline.inputs import load_unstored, load_with_state
+from fairness.pipeline.inputs import LoadedInputs, load_unstored, load_with_state
 from fairness.pipeline.measure import measure
 from fairness.pipeline.output import writing
 from fairness.progress import progress
@@ -38,7 +38,7 @@ from fairness.store.drift import compare_nights
 from fairness.store.earlier_nights import earlier_nights
 from fairness.store.manifest import Manifest
 from fairness.store.results import Results
-from fairness.tables import CONCEALED_ROWS, DAILY_ROWS, DETAILS, MEASUREMENTS
+from fairness.tables import CONCEALED_ROWS, DAILY_ROWS, DETAILS, MEASUREMENTS, SHARES
 from fairness.versions import versions
 
 
@@ -49,24 +49,32 @@ def run_night(
     only: str | None = None,
 ) -> Run:
     """Runs the audits that `config` names, or `only` one, and stores the run under its output."""
-    config, date = _dated(config)
-    (config, chosen), run_id = _narrowed(config, only), new_run_id(date)
-    with audit_settings(spark), writing(spark, config, run_id, only) as (archive, keep):
+    whole, date = _dated(config)
+    (config, chosen), run_id = _narrowed(whole, only), new_run_id(date)
+    with audit_settings(spark), writing(spark, whole, run_id, only) as (archive, keep):
         folder = archive.folder
         loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
-        measured = measure(loaded.tables, config, chosen, keep)
-        results = _results(spark, config, run_id, loaded, measured, earlier_nights(archive, date))
+        measured = _measured(loaded, config, chosen, keep)
+        earlier = archive.skipping_damage(lambda: earlier_nights(archive, date))
+        results = _results(spark, config, run_id, loaded, measured, earlier)
 
         progress.info("Writing the run")
         manifest = results.manifest
-        manifest.comparison, compared = compare_nights(
-            archive, date, results.measurements, manifest.definition_of, config.nights.compare_with
+        compare = partial(
+            compare_nights, archive, date, results.measurements, manifest.definition_of
         )
-        results = judged(replace(results, details=results.details | compared))
+        manifest.comparison, compared = archive.skipping_damage(
+            lambda: compare(config.nights.compare_with, results.details[SHARES.name])
+        )
+        manifest.warnings += archive.skipped(rerun=date)
+        # Again, since an earlier night may have been stored with ids in it.
+        results = judged(
+            loaded.screen.results(replace(results, details=results.details | compared))
+        )
         measured.private |= _concealed_rows(results)
         results = shareable(results)
         rejects = {f"rejects/{name}": rows for name, rows in loaded.rejects.items()}
-        for name, table in (rejects | measured.private).items():
+        for name, table in (rejects | measured.private | loaded.screen.private_tables()).items():
             path = f"{archive.private_path(run_id)}/{name}"
             if isinstance(table, pa.Table):
                 folder.write_table(f"{path}/part-00000.parquet", table)
@@ -82,10 +90,12 @@ def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataF
     config, date = _dated(config)
     with audit_settings(spark):
         loaded = load_unstored(spark, config, keep_in_memory, frames)
-        measured = measure(loaded.tables, config, config.audits, keep_in_memory)
+        measured = _measured(loaded, config, config.audits, keep_in_memory)
+        results = _results(spark, config, new_run_id(date), loaded, measured)
     on_driver = {name: t for name, t in measured.private.items() if isinstance(t, pa.Table)}
-    results = judged(_results(spark, config, new_run_id(date), loaded, measured))
-    return Run(shareable(results), None, on_driver | _concealed_rows(results))
+    results = judged(results)
+    private = on_driver | _concealed_rows(results) | loaded.screen.private_tables()
+    return Run(shareable(results), None, private)
 
 
 def run_ingest(spark: SparkSession, config: Config) -> dict[str, RowCounts]:
@@ -124,11 +134,16 @@ def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
     return config.model_copy(update={"limits": limits, "inputs": inputs}), chosen
 
 
+def _measured(loaded: LoadedInputs, config: Config, chosen: list[Audit], keep: Keep) -> AuditResult:
+    with loaded.screen.errors():
+        return measure(loaded.tables, config, chosen, keep, loaded.screen)
+
+
 def _results(
     spark: SparkSession,
     config: Config,
     run_id: str,
-    loaded: CheckedInputs,
+    loaded: LoadedInputs,
     measured: AuditResult,
     earlier: Sequence[EarlierNight] = (),
 ) -> Results:
@@ -141,13 +156,18 @@ def _results(
             f"The date {config.date} is in the future, so this run does not count as the latest, "
             "and no night is compared with it. Check `date` and the clock.",
         )
+    targets = {
+        name.removeprefix("target."): target_fingerprint(collect(rows, name, config.capacity))
+        for name, rows in loaded.tables.items()
+        if name.startswith("target.")
+    }
     manifest = Manifest(
         run_id=run_id,
         date=config.date,
         seed=config.seed,
         config=_without_secrets(config),
         versions=versions(spark.version),
-        definitions=definitions(config),
+        definitions=definitions(config, targets),
         rows=loaded.counts,
         warnings=[redact(warning) for warning in warnings],
         incomplete=completeness.shortfalls,
@@ -156,7 +176,7 @@ def _results(
     found = measured.details | {DAILY_ROWS.name: completeness.daily_rows}
     details = {name: table.conform(found.get(name, ())) for name, table in DETAILS.items()}
     rows = MEASUREMENTS.conform(each.as_row() for each in measured.measurements)
-    return Results(manifest, rows, details)
+    return loaded.screen.results(Results(manifest, rows, details))
 
 
 def _concealed_rows(results: Results) -> dict[str, pa.Table]:

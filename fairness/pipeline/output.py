@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from pyspark.sql import DataFrame, SparkSession
 
 from fairness.config.model import Config
-from fairness.daily_counts import tidy_state
 from fairness.engine import jvm
 from fairness.engine.driver import Keep, count_rows
 from fairness.errors import ConfigError
+from fairness.forgetting.removal import finish_forgetting
 from fairness.pipeline.inputs import retained_from
+from fairness.pipeline.personal import keeping_refused_rows
 from fairness.redact import redact
 from fairness.settings import is_uri
+from fairness.state.snapshots import remove_other_inputs, tidy_state
 from fairness.storage import Folder, literal_glob, open_folder
 from fairness.store.archive import Archive, tidying
 from fairness.store.leases import live_runs
@@ -23,6 +25,7 @@ from fairness.store.leases import live_runs
 def writing(
     spark: SparkSession, config: Config, run_id: str, only: str | None = None
 ) -> Iterator[tuple[Archive, Keep]]:
+    """`config` is the whole of it: a job of one audit must leave the other's state alone."""
     with contextlib.ExitStack() as stack:
         try:
             archive = Archive(open_folder(config.output, spark), only)
@@ -36,9 +39,18 @@ def writing(
                 f"Cannot write to {redact(config.output)}: {jvm.cause_of(error)}. "
                 "Make room there, or choose another `output`."
             ) from None
-        tidy = tidying()(tidy_state)
-        stack.callback(tidy, archive.folder, lambda: live_runs(archive.folder) - {run_id})
-        yield archive, keep
+        folder = archive.folder
+
+        def other_runs() -> set[str]:
+            return live_runs(folder) - {run_id}
+
+        stack.callback(tidying()(finish_forgetting), folder, run_id)
+        stack.callback(tidying()(tidy_state), folder, other_runs)
+        with keeping_refused_rows(archive, run_id):
+            yield archive, keep
+        with tidying():
+            with_files = [name for name, spec in config.inputs.named().items() if spec.path]
+            remove_other_inputs(folder, with_files, other_runs)
 
 
 def keep_in_folder(folder: Folder, path: str) -> Keep:

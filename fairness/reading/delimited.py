@@ -100,12 +100,32 @@ def _fit(layout: Layout, spec: Input, known: set[str]) -> tuple[bool, int, float
     return width >= max([2, *positions]), _matches(layout.headers, known), round(even, 1)
 
 
+def may_lack_header(layout: Layout, known: set[str]) -> bool:
+    """Whether the row that was taken for the header could be someone's data."""
+
+    def shape(cell: str) -> str:
+        return re.sub(r"\d+", "0", cell)
+
+    has_numbers = False
+    for at, header in enumerate(layout.headers):
+        below = [cells[at] for cells in layout.rows if any(cells[at : at + 1])]
+        is_numbered = bool(below) and all(re.search(r"\d", cell) for cell in below)
+        if re.match(r"[-+]?\d|.+@", header) or (is_numbered and re.search(r"\d.*\d", header)):
+            return True
+        if re.search(r"\d", header) and shape(header) in map(shape, below):
+            return True
+        has_numbers |= is_numbered
+    return not (has_numbers or _matches(layout.headers, known))
+
+
 def check_width(layout: Layout) -> None:
     """Refuses a file in which most rows spill past the header."""
     width = len(layout.headers)
     long = [cells for cells in layout.rows if any(cells[width:])]
     if 2 * len(long) > len(layout.rows):
+        row = len(layout.above) + layout.rows.index(long[0]) + 1
         raise InputError(
-            f"the header has {width} columns, but rows such as {list(long[0][:12])} have "
-            f"{len(long[0])}. Check `separator`, and quote values that hold it."
+            f"the header has {width} columns, but row {row} has {len(long[0])}, and most rows have "
+            "too many. Check `separator`, and quote values that hold it.",
+            preview=f"Row {row}: {list(long[0][:12])}",
         )

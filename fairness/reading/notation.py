@@ -113,8 +113,9 @@ def _time_form(
         return TimeForm(shapes), None
     if 20_000 < number < 80_000:
         raise InputError(
-            f"times such as {texts[0]!r} could be a spreadsheet's days or seconds since 1970. "
-            'Set time_format = "excel" or "seconds".'
+            "the numbers under `time` could be a spreadsheet's days or seconds since 1970. "
+            'Set time_format = "excel" or "seconds".',
+            preview=f"time: {texts[0]!r}",
         )
     return TimeForm(unit=times.evident_unit(number)), number
 
@@ -123,8 +124,9 @@ def _refuse_rounded_ids(column: InputColumn, texts: list[str]) -> None:
     for text in texts:
         if re.fullmatch(r"\d[.,]\d{1,6}E\+\d\d", text):
             raise InputError(
-                f"{column.name} {text!r} has been rounded by a spreadsheet, so different ids may "
-                "have become one. Export the column as text."
+                f"`{column.name}` has been rounded by a spreadsheet, as in 1.23457E+17, so "
+                "different ids may have become one. Export the column as text.",
+                preview=f"{column.name}: {text!r}",
             )
 
 
@@ -133,9 +135,11 @@ def _refuse_doubtful_marks(column: InputColumn, texts: list[str]) -> None:
     # A weight of 1.234 is ordinary, and a count of 1.234 is not.
     doubtful = column.whole or any("," in text for text in marked)
     if marked and doubtful and all(re.match(GROUPED_DIGITS, text) for text in marked):
+        like = "1,200" if "," in marked[0] else "1.200"
         raise InputError(
-            f"the {column.name} {marked[0]!r} could hold a decimal mark or a thousands separator. "
-            'Set decimal = "." or ",".'
+            f"`{column.name}` has numbers written like {like!r}, which could hold a decimal mark "
+            'or a thousands separator. Set decimal = "." or ",".',
+            preview=f"{column.name}: {marked[0]!r}",
         )
 
 

@@ -12,12 +12,12 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import collect_arrow
 from fairness.engine.jvm import cause_of
 from fairness.errors import InputError
-from fairness.inputs.columns import EXTRA, PERHAPS, TIME, plain
+from fairness.inputs.columns import EXTRA, PERHAPS, TIME, columns_listed, plain
 from fairness.inputs.kind import InputKind, InputSource
 from fairness.inputs.preview import texts_at
 from fairness.reading.columns import known_headers, map_columns
 from fairness.reading.convert import FILE_COLUMNS, ORIGIN, convert
-from fairness.reading.delimited import Cells, check_width
+from fairness.reading.delimited import Cells, check_width, may_lack_header
 from fairness.reading.files import blaming, partitions_of
 from fairness.reading.first_rows import SAMPLE_ROWS, Sample, is_packed, sample_file, sample_table
 from fairness.reading.notation import Clues, Notation, apply_settled, examine, settle, with_order
@@ -121,7 +121,7 @@ class Reader:
         settled = with_order(settled, orders_shown(found))
         if "day_order" not in settled:
             raise InputError(
-                f"no date shows whether {min(found, default='03/04/2012')} has the day or the "
+                "no date under `time` shows whether those like 03/04/2012 have the day or the "
                 'month first. Set time_format = "day_first" or "month_first".'
             )
         return settled
@@ -186,7 +186,7 @@ def _examine(sample: Sample, partitions: Mapping[str, str], source: InputSource)
     if in_file.issuperset(map(plain, partitions)):
         partitions = {}
     headers = [*sample.headers, *("" if plain(key) in in_file else key for key in partitions)]
-    mapping, own = map_columns(source.kind, source.spec, headers), len(sample.paths)
+    mapping, own = _mapped(sample, headers, source), len(sample.paths)
 
     def values(at: int) -> list[str]:
         return texts_at(sample.rows, at) if at < own else [list(partitions.values())[at - own]]
@@ -203,6 +203,24 @@ def _examine(sample: Sample, partitions: Mapping[str, str], source: InputSource)
     types = (*map(str, sample.types), *sample.storage)
     schema = FileSchema(sample.format, paths, tuple(mapping.items()), types, len(partitions))
     return FileGroup(schema, notation), clues
+
+
+def _mapped(sample: Sample, headers: list[str], source: InputSource) -> dict[str, int]:
+    """A message lists the headers only if they are surely not a row of data."""
+    try:
+        return map_columns(source.kind, source.spec, headers)
+    except InputError as error:
+        problem, listed, _ = str(error).partition(columns_listed(headers))
+        known = known_headers(source.kind, source.spec)
+        if not (
+            listed and any(headers) and sample.layout and may_lack_header(sample.layout, known)
+        ):
+            raise
+        raise InputError(
+            f"{problem}Its first row may be data; `placefair check` shows it. Map the columns by "
+            'name, as in columns = { user = "..." }, or by position (from 1) if it has no header.',
+            preview=listed,
+        ) from None
 
 
 def _merged(examined: list[Examined], settled: Mapping[str, str]) -> list[FileGroup]:

@@ -4,16 +4,18 @@ import contextlib
 import datetime as dt
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fairness.disclosure.concealed import is_concealed, with_numbers
 from fairness.evidence.breaches import carried_over, p_of_change
+from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 from fairness.store.archive import Archive
 from fairness.store.earlier_nights import real_nights
 from fairness.store.manifest import ComparedNight
 from fairness.store.runs import read_detail, read_manifest
-from fairness.tables import BREACHES, CONCEALED_ROWS, DRIFT, KEY, TREND
+from fairness.tables import BREACHES, CONCEALED_ROWS, DRIFT, KEY, SHARES, TREND
 
 TREND_NIGHTS = 60
 
@@ -24,6 +26,7 @@ def compare_nights(
     measurements: pd.DataFrame,
     definition_of: Callable[[str], str],
     pinned: dt.date | None,
+    shares: pd.DataFrame,
 ) -> tuple[ComparedNight, dict[str, pd.DataFrame]]:
     """The night compared with, and the tables `drift`, `trend` and `breaches`, yet to be judged."""
     runs = real_nights(archive)
@@ -33,7 +36,7 @@ def compare_nights(
     for night in {*earlier[-TREND_NIGHTS:], *(night for night in runs if night == against)}:
         with contextlib.suppress(FileNotFoundError):  # Being replaced by another run.
             rows = archive.night(runs[night])
-            nights[night] = rows[rows["definition"] == rows["metric"].map(definition_of)]
+            nights[night] = rows[_is_comparable(archive, rows, definition_of, shares)]
 
     tested = measurements[measurements["baseline"].notna()]
     recent = [nights[night] for night in earlier[-TREND_NIGHTS:] if night in nights]
@@ -81,3 +84,20 @@ def _with_concealed_numbers(night: pd.DataFrame, archive: Archive, run_id: str) 
         with contextlib.suppress(OSError, pa.ArrowException):
             return with_numbers(night, archive.folder.read_table(path))
     return night
+
+
+def _is_comparable(
+    archive: Archive, rows: pd.DataFrame, definition_of: Callable[[str], str], shares: pd.DataFrame
+) -> pd.Series:
+    """The first release left a target table out of the definition, but its shares show it."""
+    tonight = rows["metric"].map(definition_of)
+    is_same = rows["definition"] == tonight
+    but_for_table = ~is_same & (rows["definition"] == tonight.map(lambda d: d.partition("-")[0]))
+    if not but_for_table.any():
+        return is_same
+    path = archive.run_path(rows["run_id"].iloc[0])
+    before = read_detail(archive.folder, path, SHARES, read_manifest(archive.folder, path))
+    both = before.dropna(subset=["outcome", "target"]).merge(shares, on=list(SHARES.key))
+    changed = both.loc[~np.isclose(both["target_x"], both["target_y"]), "metric"]
+    has_changed = rows["metric"].str.removesuffix(OUTSIDE_SUPPORT).isin(changed)
+    return is_same | (but_for_table & ~has_changed)

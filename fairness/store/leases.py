@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from fairness.storage import Folder
 
-_LEASES = "private/leases"
+LEASES = "private/leases"
 _RENEW_SECONDS = 300
 _EXPIRE_SECONDS = 3600
 
@@ -54,13 +54,13 @@ def _renew(folder: Folder, run_id: str) -> None:
     """Adds a file and keeps the one before: a listing can miss what comes or goes while it runs."""
     earlier = _held(folder, run_id)
     held = _Lease(host=socket.gethostname(), process=os.getpid(), renewed=time.time())
-    folder.write(f"{_LEASES}/{run_id}~{time.time_ns()}", held.model_dump_json().encode())
+    folder.write(f"{LEASES}/{run_id}~{time.time_ns()}", held.model_dump_json().encode())
     for path in earlier[:-1]:
         folder.delete(path)
 
 
 def _held(folder: Folder, run_id: str) -> list[str]:
-    return [f"{_LEASES}/{name}" for name in folder.names(_LEASES) if name.startswith(f"{run_id}~")]
+    return [f"{LEASES}/{name}" for name in folder.names(LEASES) if name.startswith(f"{run_id}~")]
 
 
 def holds_lease(folder: Folder, run_id: str) -> bool:
@@ -71,13 +71,13 @@ def holds_lease(folder: Folder, run_id: str) -> bool:
 def live_runs(folder: Folder) -> set[str]:
     """Also revokes the leases of the dead."""
     alive = set()
-    for name in folder.names(_LEASES):
+    for name in folder.names(LEASES):
         if name.startswith("."):
             continue
-        if _is_alive(folder, f"{_LEASES}/{name}"):
+        if _is_alive(folder, f"{LEASES}/{name}"):
             alive.add(name.partition("~")[0])
         else:
-            folder.delete(f"{_LEASES}/{name}")
+            folder.delete(f"{LEASES}/{name}")
     return alive
 
 

@@ -1,8 +1,11 @@
 """One run's shareable folder: how it is written and read."""
 
+import contextlib
 import json
+from collections.abc import Iterator
 
 import pandas as pd
+import pyarrow as pa
 
 from fairness.errors import InputError
 from fairness.evidence.breaches import NEW
@@ -16,6 +19,26 @@ MANIFEST = "manifest.json"
 REPORT = "report.html"
 
 _FORMULA = r"^(?=[=+\-@\t\r])"
+
+
+class DamagedRunError(InputError):
+    def __init__(self, folder: Folder, path: str, file: str) -> None:
+        self.run_id, self.file = path.rpartition("/")[2], file
+        super().__init__(
+            f"{redact(folder.location(path)).rstrip('/')}: its {file} cannot be read. "
+            "Restore the file, or run that date again."
+        )
+
+
+@contextlib.contextmanager
+def _reading(folder: Folder, path: str, file: str) -> Iterator[str]:
+    """A run that has lost its manifest is not damaged: another is replacing it."""
+    try:
+        yield f"{path}/{file}"
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+        if not folder.exists(f"{path}/{MANIFEST}"):
+            raise FileNotFoundError(folder.location(path)) from None
+        raise DamagedRunError(folder, path, file) from None
 
 
 def write_run(folder: Folder, path: str, results: Results, report: str) -> None:
@@ -36,17 +59,19 @@ def as_csv(measurements: pd.DataFrame) -> str:
 
 
 def read_manifest(folder: Folder, path: str) -> Manifest:
-    stored = json.loads(folder.read(f"{path}/{MANIFEST}"))
-    if stored["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{redact(folder.location(path))} has format {stored['format_version']}, and this "
-            f"placefair reads up to {FORMAT_VERSION}. Upgrade placefair."
-        )
-    return Manifest.model_validate(stored)
+    with _reading(folder, path, MANIFEST) as file:
+        stored = json.loads(folder.read(file))
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{redact(folder.location(path))} has format {stored['format_version']}, and this "
+                f"placefair reads up to {FORMAT_VERSION}. Upgrade placefair."
+            )
+        return Manifest.model_validate(stored)
 
 
 def read_measurements(folder: Folder, path: str) -> pd.DataFrame:
-    return MEASUREMENTS.conform(folder.read_table(f"{path}/measurements.parquet"))
+    with _reading(folder, path, "measurements.parquet") as file:
+        return MEASUREMENTS.conform(folder.read_table(file))
 
 
 def read_run(folder: Folder, path: str) -> Results:
@@ -58,7 +83,8 @@ def read_run(folder: Folder, path: str) -> Results:
 def read_detail(folder: Folder, path: str, table: Table, manifest: Manifest) -> pd.DataFrame:
     """In today's form. Columns and tables that a run's format lacked are empty."""
     if table.since_format <= manifest.format_version:
-        return table.conform(folder.read_table(f"{path}/tables/{table.name}.parquet"))
+        with _reading(folder, path, f"tables/{table.name}.parquet") as file:
+            return table.conform(folder.read_table(file))
     if table is not BREACHES:
         return table.conform()
     # Format 1 did not follow breaches, so each counts from its own night.

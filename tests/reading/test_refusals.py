@@ -82,7 +82,7 @@ FROM_ALL_ROWS = {
     "too many set aside": (
         {"traces": POINTS + "u,2024-05-01,1,2\nu,2024-05-01,0,0\n"},
         {},
-        r"50.0% of 2 rows.*max_set_aside.*\n  traces.csv: 'u,2024-05-01,0,0'",
+        r"50.0% of 2 rows.*max_set_aside.*placeholder_coordinates are in traces.csv \(1\)\.$",
     ),
     "swapped": (
         {"traces": POINTS + "u,2024-05-01,16.3,48.2\n"},

@@ -13,6 +13,7 @@ from fairness.storage import open_folder
 from fairness.store import leases
 from fairness.store.archive import Archive, private_beside
 from fairness.store.leases import live_runs
+from fairness.tables import DETAILS
 from tests.store.publishing import DAY, FailingFolder, publish
 
 
@@ -73,7 +74,8 @@ def test_a_full_disk_leaves_the_earlier_result(tmp_path, nth):
 
 def test_a_disk_that_fills_after_the_manifest_keeps_the_run(tmp_path):
     publish(open_folder(tmp_path), 1)
-    publish(FailingFolder(tmp_path, 26, "fill"), 2)
+    files = len(DETAILS) + 6  # With the lease, a private table, the report and the manifest.
+    publish(FailingFolder(tmp_path, 2 * files, "fill"), 2)
     assert value_of(tmp_path) == 2 and pd.read_parquet(tmp_path / "history")["value"].item() == 1
     publish(open_folder(tmp_path), 3, DAY + dt.timedelta(1))
     assert_tidy(tmp_path, [2, 3])
@@ -138,7 +140,9 @@ def test_a_single_audit_keeps_its_users_under_private(tmp_path):
 def test_retention_removes_private_files_and_keeps_results(tmp_path):
     folder = open_folder(tmp_path)
     publish(folder, 1, DAY - dt.timedelta(1))
+    folder.write(f"{Archive(folder).refused_path(folder.names('runs')[0])}/rows", b"")
     publish(folder, 2, DAY, keep_private_from=DAY)
+    assert not folder.names("private/refused")
     assert [name[:10] for name in folder.names("private/runs")] == [str(DAY)]
     assert len(Archive(folder).current()) == 2
 

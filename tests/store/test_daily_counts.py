@@ -3,11 +3,12 @@ import itertools
 
 import pytest
 
-from fairness import daily_counts
-from fairness.daily_counts import InputState, StateRequest, tidy_state
 from fairness.inputs.columns import COUNT, USER
 from fairness.inputs.kind import InputKind
 from fairness.reading.reader import TypedRows
+from fairness.state import daily_counts
+from fairness.state.daily_counts import InputState, StateRequest
+from fairness.state.snapshots import tidy_state
 from fairness.storage import SourceFile, open_folder
 
 

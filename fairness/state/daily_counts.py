@@ -1,11 +1,4 @@
-"""Daily counts kept between nights, so that a night reads only new or changed files.
-
-    private/state/<input>/<time>.json      a snapshot: which batch holds which files
-    private/state/<input>/<batch>/         Parquet, with the source file on every row
-
-Batches never change, and a snapshot is written after those that it lists. They follow arrival and
-not the calendar, so years of sparse history are a few files. The input can rebuild all of it.
-"""
+"""An input's rows, from the stored batches and from the files that those lack."""
 
 import datetime as dt
 import json
@@ -13,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
-from pydantic import BaseModel, Field, ValidationError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -22,23 +14,13 @@ from fairness.engine.driver import collect_sum
 from fairness.inputs.kind import InputKind
 from fairness.inputs.rows import one_each
 from fairness.reading.reader import TypedRows
+from fairness.state.integrity import DamagedStateError, RowsRead, seal_batch, verified_snapshot
+from fairness.state.snapshots import STATE, Snapshot, write_snapshot
 from fairness.storage import Folder, SourceFile, literal_glob
 
-_STATE = "private/state"
-_FORMAT = 1
 _MOST_BATCHES = 8
 
 ReadFiles = Callable[[list[SourceFile], dict[str, str]], TypedRows]
-
-
-class _Snapshot(BaseModel):
-    format_version: int = _FORMAT
-    settings: str
-    date: dt.date
-    forgotten_before: dt.date | None = None
-    settled: dict[str, str] = Field(default_factory=dict)
-    columns: str = ""
-    batches: dict[str, list[SourceFile]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,6 +34,8 @@ class StateRequest:
     forget_before: dt.date | None
     by_day: bool
     """False where single events are stored."""
+    without_users: str = ""
+    """A fingerprint of the forgotten users, whose rows `read` leaves out."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +45,30 @@ class InputRows:
     files_reused: int = 0
     late_rows: int = 0
     settings_changed: bool = False
+    damage: str | None = None
+    """What was wrong with the stored state, if it had to be rebuilt."""
 
 
 class InputState:
-    def __init__(self, spark: SparkSession, folder: Folder, kind: InputKind, run_id: str) -> None:
+    def __init__(
+        self,
+        spark: SparkSession,
+        folder: Folder,
+        kind: InputKind,
+        run_id: str,
+        rows_read: RowsRead = lambda _: None,
+    ) -> None:
         self._spark, self._folder, self._run_id = spark, folder, run_id
-        self._kind, self._path = kind, f"{_STATE}/{kind.name}"
+        self._kind, self._path = kind, f"{STATE}/{kind.name}"
+        self._rows_read = rows_read
 
     def refresh(self, files: list[SourceFile], read: ReadFiles, request: StateRequest) -> InputRows:
         """The rows of exactly `files`, from the stored batches where those are still true."""
-        _, stored = _latest(self._folder, self._path)
+        stored, damage = None, None
+        try:
+            stored = verified_snapshot(self._folder, self._path, self._rows_read)
+        except DamagedStateError as error:
+            damage = str(error)
         old = stored if stored and _serves(stored, request) else None
         current = set(files)
         batches = {
@@ -81,7 +79,7 @@ class InputState:
         reused = {file for held in batches.values() for file in held}
         new = [file for file in files if file not in reused]
 
-        snapshot = _Snapshot(settings=request.settings, date=request.date, batches=batches)
+        snapshot = Snapshot(settings=request.settings, date=request.date, batches=batches)
         if old and batches:
             snapshot.settled, snapshot.columns = old.settled, old.columns
             snapshot.forgotten_before = old.forgotten_before
@@ -98,24 +96,29 @@ class InputState:
 
         if old:
             snapshot.date = max(old.date, request.date)
-        name = f"{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}_{self._run_id}.json"
-        self._folder.write(f"{self._path}/{name}", snapshot.model_dump_json().encode())
+        sealed = (old and old.seals) or {}
+        snapshot.without_users = request.without_users
+        snapshot.seals = {
+            name: sealed.get(name) or seal_batch(self._folder, f"{self._path}/{name}")
+            for name in snapshot.batches
+        }
+        write_snapshot(self._folder, self._path, snapshot, self._run_id)
         changed = stored is not None and stored.settings != request.settings
         rows = self._rows(snapshot, list(snapshot.batches))
-        return InputRows(rows, len(new), len(reused), late_rows, changed)
+        return InputRows(rows, len(new), len(reused), late_rows, changed, damage)
 
     def _write(self, rows: DataFrame, suffix: str) -> str:
         name = f"{self._run_id}.{suffix}"
         rows.write.parquet(self._folder.spark_uri(f"{self._path}/{name}"))
         return name
 
-    def _rows(self, snapshot: _Snapshot, batches: list[str]) -> DataFrame:
+    def _rows(self, snapshot: Snapshot, batches: list[str]) -> DataFrame:
         paths = [literal_glob(self._folder.spark_uri(f"{self._path}/{name}")) for name in batches]
         schema = StructType.fromJson(json.loads(snapshot.columns))
         return self._spark.read.schema(schema).parquet(*paths)
 
     def _late_rows(
-        self, old: _Snapshot, snapshot: _Snapshot, batch: str, current: set[SourceFile]
+        self, old: Snapshot, snapshot: Snapshot, batch: str, current: set[SourceFile]
     ) -> int:
         """How many more rows there now are for days that an earlier night has audited."""
         parts = [self._rows(snapshot, [batch]).select("day", "rows")]
@@ -128,7 +131,7 @@ class InputState:
         return max(collect_sum(audited, "rows"), 0)
 
     def _compact(
-        self, snapshot: _Snapshot, old: _Snapshot | None, forget_before: dt.date | None
+        self, snapshot: Snapshot, old: Snapshot | None, forget_before: dt.date | None
     ) -> None:
         """Rewrites as one the batches that are too many, or that hold rows which must go."""
         batches = snapshot.batches
@@ -157,33 +160,10 @@ class InputState:
         batches[merged] = [file for name in chosen for file in batches.pop(name)]
 
 
-def tidy_state(folder: Folder, other_runs: Callable[[], set[str]]) -> None:
-    """Removes what the newest snapshots do not list, unless another run may be reading it."""
-    for name in folder.names(_STATE):
-        path = f"{_STATE}/{name}"
-        found = folder.names(path)
-        newest, snapshot = _latest(folder, path)
-        if other_runs():
-            return
-        for entry in set(found) - {newest, *(snapshot.batches if snapshot else ())}:
-            folder.delete(f"{path}/{entry}")
-
-
-def _latest(folder: Folder, path: str) -> tuple[str | None, _Snapshot | None]:
-    name = max((name for name in folder.names(path) if name.endswith(".json")), default=None)
-    if name is None:
-        return None, None
-    try:
-        snapshot = _Snapshot.model_validate_json(folder.read(f"{path}/{name}"))
-    except ValidationError:  # Damaged, or of another format. The input rebuilds it.
-        return None, None
-    is_whole = all(folder.exists(f"{path}/{batch}") for batch in snapshot.batches)
-    return (name, snapshot) if is_whole and snapshot.format_version == _FORMAT else (None, None)
-
-
-def _serves(snapshot: _Snapshot, request: StateRequest) -> bool:
+def _serves(snapshot: Snapshot, request: StateRequest) -> bool:
     remembers = (snapshot.forgotten_before or dt.date.min) <= (request.first_day or dt.date.min)
-    return snapshot.settings == request.settings and remembers
+    has_forgotten = snapshot.without_users == request.without_users
+    return snapshot.settings == request.settings and remembers and has_forgotten
 
 
 def _counted(rows: DataFrame, kind: InputKind, by_day: bool) -> DataFrame:
