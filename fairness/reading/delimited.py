@@ -110,9 +110,8 @@ def may_lack_header(layout: Layout, known: set[str]) -> bool:
     for at, header in enumerate(layout.headers):
         below = [cells[at] for cells in layout.rows if any(cells[at : at + 1])]
         is_numbered = bool(below) and all(re.search(r"\d", cell) for cell in below)
-        if re.match(r"[-+]?\d|.+@", header) or (is_numbered and re.search(r"\d.*\d", header)):
-            return True
-        if re.search(r"\d", header) and shape(header) in map(shape, below):
+        is_like_those_below = is_numbered or shape(header) in map(shape, below)
+        if re.match(r"[-+]?\d|.+@", header) or (re.search(r"\d", header) and is_like_those_below):
             return True
         has_numbers |= is_numbered
     return not (has_numbers or _matches(layout.headers, known))
