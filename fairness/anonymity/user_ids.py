@@ -24,10 +24,12 @@ _RANDOM = re.compile(
 ).fullmatch
 # What an attribute's name says of its groups.
 _OF_PEOPLE = re.compile(
-    r"(\b|_|ed)by$|referr?er|inviter|(user|member|friend|partner|parent|spouse|manager)[ _]?id"
+    r"(\b|_|ed)by$|referr?er|inviter|(sponsor|mentor|friend|manager)$"
+    r"|(user|member|friend|partner|parent|spouse|sponsor|manager)[ _]?id$"
 ).search
 _OF_GROUPS = re.compile(
-    r"gender|sex|race|ethnic|countr|nationalit|language|religio|(\b|_)age|year|band|ile$|zip|post.*code"
+    r"(\b|_)(gender|sex|race|ethnic|countr|nationalit|language|religio|age(?!n)|year|band|zip)"
+    r"|post.*code|(dec|quint|quart|cent)ile"
 ).search
 
 

@@ -13,6 +13,7 @@ from pyspark.sql.types import StructType
 from fairness.engine.driver import collect_sum
 from fairness.inputs.kind import InputKind
 from fairness.inputs.rows import one_each
+from fairness.progress import progress
 from fairness.reading.reader import TypedRows
 from fairness.state.integrity import DamagedStateError, RowsRead, seal_batch, verified_snapshot
 from fairness.state.snapshots import STATE, Snapshot, write_snapshot
@@ -69,6 +70,8 @@ class InputState:
             stored = verified_snapshot(self._folder, self._path, self._rows_read)
         except DamagedStateError as error:
             damage = str(error)
+            # Said at once too, since a night that is then refused has no manifest to say it in.
+            progress.warning("Rebuilding the state of %s: %s.", self._kind.name, damage)
         old = stored if stored and _serves(stored, request) else None
         current = set(files)
         batches = {

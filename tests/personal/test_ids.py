@@ -80,6 +80,8 @@ def test_ordinary_groups_keep_their_names(users, attribute, large, small):
         (CODED, "extra", ["USER-001", "none"]),
         (CODED, "extra", ["user-001", "user-900", "user-901"]),
         (HANDLES, "extra", ["Ann", "bob"]),
+        (HANDLES, "husband", ["Ann", "bob"]),
+        (LONG, "agent", ["500001", "500002"]),
     ],
 )
 def test_a_column_of_ids_is_recognised(users, attribute, names):
