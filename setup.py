@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="placefair",
-    version="0.1.0",
+    version="0.2.0",
     description="Audit the fairness of location recommenders and location-targeted ads on Spark",
     long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -20,7 +20,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: audit
-              image: registry.example.com/placefair:0.1.0
+              image: registry.example.com/placefair:0.2.0
               command: [placefair, audit, /config/audit.toml, --output, /data/placefair]
               env:
                 - { name: SPARK_DRIVER_MEMORY, value: 8g }

@@ -66,6 +66,16 @@ class IdScreen:
         manifest = results.manifest.model_copy(update=changes)
         return Results(manifest, hidden.pop(MEASUREMENTS.name), hidden)
 
+    def shown(self, name: str, attribute: str | None = None) -> str:
+        """A system's name, or a group's, as the results have it once they are screened."""
+        if (attribute, name) not in self._shown_as:
+            is_id = attribute is None and self._users.among([name])
+            return self._stand_ins.of(name) if is_id else name
+        return self._shown_as[attribute, name]
+
+    def shown_attribute(self, name: str) -> str:
+        return self.shown(name, _ATTRIBUTES)
+
     def text(self, text: str) -> str:
         names = {*self._users.inside(text), *(name for name in self._in_texts if name in text)}
         if not names:

@@ -2,27 +2,37 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from fairness.checking.across_inputs import users_in
-from fairness.checking.checked import CheckedInputs
-from fairness.completeness.check import Completeness, CountedGroups, check_completeness
-from fairness.completeness.nights import CountedInput, EarlierNight, Night
+from fairness.completeness.check import CountedGroups, check_completeness
+from fairness.completeness.nights import CountedInput, EarlierNight, GroupSizes, Night
 from fairness.config.model import Config
 from fairness.inputs.kind import InputSource
-from fairness.measuring.audit import AuditResult
+from fairness.measuring.measurement import TOO_SMALL
+from fairness.pipeline.inputs import LoadedInputs
+from fairness.redact import redact
 from fairness.seeds import fingerprint
+from fairness.store.results import Results
+from fairness.tables import DAILY_ROWS
 
 
-def completeness_of(
-    config: Config, loaded: CheckedInputs, measured: AuditResult, earlier: Sequence[EarlierNight]
-) -> Completeness:
+def with_completeness(
+    results: Results,
+    config: Config,
+    loaded: LoadedInputs,
+    group_sizes: GroupSizes,
+    earlier: Sequence[EarlierNight],
+) -> Results:
+    """`results` are screened for ids, so tonight's counts take the names that earlier nights have."""
+    screen = loaded.screen
     declared = [source.name for source in loaded.by_day if source.kind.group_source == "declared"]
     inputs = [
         CountedInput(
             source.name,
             source.kind,
-            counts,
+            counts.assign(system=counts["system"].map(cache(screen.shown), "ignore")),
             _what_is_kept(source, config),
             users_in(loaded.by_user, [source.name]),
             users_in(loaded.by_user, [source.name], declared)
@@ -31,18 +41,26 @@ def completeness_of(
         )
         for source, counts in loaded.by_day.items()
     ]
-    named = {(m.key.attribute, m.key.group) for m in measured.measurements if not m.is_too_small}
+    shown = results.measurements[results.measurements["verdict"] != TOO_SMALL]
+    named = set(zip(shown["attribute"], shown["group"], strict=True))
+    sizes = {
+        screen.shown_attribute(attribute): {screen.shown(g, attribute): n for g, n in of.items()}
+        for attribute, of in group_sizes.items()
+    }
     labelling = [
         config.labels.model_dump(
             exclude_defaults=True, exclude={"reference": True, "names": {"path"}}
         ),
         [each.settings for each in inputs if each.name in declared],
     ]
-    groups = CountedGroups(measured.group_sizes, named, fingerprint(labelling))
+    groups = CountedGroups(sizes, named, fingerprint(labelling))
     accept_until = config.nights.accept_until or dt.date.min
-    return check_completeness(
-        inputs, groups, Night(config.last_day, config.first_day, accept_until, earlier)
-    )
+    night = Night(config.last_day, config.first_day, accept_until, earlier)
+    found = check_completeness(inputs, groups, night)
+    warnings = [*map(redact, found.warnings), *results.manifest.warnings]
+    changes = {"warnings": warnings, "incomplete": found.shortfalls, "inventory": found.inventory}
+    details = results.details | {DAILY_ROWS.name: found.daily_rows}
+    return Results(results.manifest.model_copy(update=changes), results.measurements, details)
 
 
 def _what_is_kept(source: InputSource, config: Config) -> str:

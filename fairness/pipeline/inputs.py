@@ -116,7 +116,7 @@ def _load(
             )
         if each.settings_changed:
             checked.warnings.append(
-                f"{name}: its settings have changed, so all of it was read again."
+                f"{name}: its settings have changed, or placefair has, so it was all read again."
             )
         if each.late_rows:
             checked.warnings.append(

@@ -24,7 +24,7 @@ from fairness.inputs import INPUTS
 from fairness.judging import judged
 from fairness.measuring.audit import Audit, AuditResult
 from fairness.metrics import audits
-from fairness.pipeline.completeness import completeness_of
+from fairness.pipeline.completeness import with_completeness
 from fairness.pipeline.inputs import LoadedInputs, load_unstored, load_with_state
 from fairness.pipeline.measure import measure
 from fairness.pipeline.output import writing
@@ -38,7 +38,7 @@ from fairness.store.drift import compare_nights
 from fairness.store.earlier_nights import earlier_nights
 from fairness.store.manifest import Manifest
 from fairness.store.results import Results
-from fairness.tables import CONCEALED_ROWS, DAILY_ROWS, DETAILS, MEASUREMENTS, SHARES
+from fairness.tables import CONCEALED_ROWS, DETAILS, MEASUREMENTS, SHARES
 from fairness.versions import versions
 
 
@@ -148,8 +148,7 @@ def _results(
     earlier: Sequence[EarlierNight] = (),
 ) -> Results:
     assert config.date is not None
-    completeness = completeness_of(config, loaded, measured, earlier)
-    warnings = [*completeness.warnings, *loaded.warnings, *measured.warnings]
+    warnings = [*loaded.warnings, *measured.warnings]
     if config.date > config.today:
         warnings.insert(
             0,
@@ -170,13 +169,12 @@ def _results(
         definitions=definitions(config, targets),
         rows=loaded.counts,
         warnings=[redact(warning) for warning in warnings],
-        incomplete=completeness.shortfalls,
-        inventory=completeness.inventory,
     )
-    found = measured.details | {DAILY_ROWS.name: completeness.daily_rows}
+    found = measured.details
     details = {name: table.conform(found.get(name, ())) for name, table in DETAILS.items()}
     rows = MEASUREMENTS.conform(each.as_row() for each in measured.measurements)
-    return loaded.screen.results(Results(manifest, rows, details))
+    screened = loaded.screen.results(Results(manifest, rows, details))
+    return with_completeness(screened, config, loaded, measured.group_sizes, earlier)
 
 
 def _concealed_rows(results: Results) -> dict[str, pa.Table]:
