@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median_low
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import ndimage, special
 
 THIN = 1 / 3
 
@@ -125,7 +125,7 @@ def _chance(series: DailySeries, days: np.ndarray, expected: np.ndarray, spread:
     seen, mean = (rows.sum() / series.rows_per_user for rows in (series.kept[days], expected))
     # What is expected was itself learnt from only so many users.
     shape = 1 / (spread / len(days) + series.rows_per_user / series.kept.sum())
-    return float(stats.nbinom.cdf(np.ceil(seen), shape, shape / (shape + mean)))
+    return float(special.betainc(shape, np.ceil(seen) + 1, shape / (shape + mean)))
 
 
 def _runs(marked: np.ndarray) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ import datetime as dt
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from fairness.evidence.correction import holm
 from fairness.evidence.inference import TIE
@@ -79,4 +79,6 @@ def p_of_change(tonight: pd.DataFrame, before: pd.DataFrame) -> pd.Series:
 
     spread = np.hypot(error(tonight), error(before)).clip(lower=TIE)
     scores = ((excess(tonight) - excess(before)).abs() / spread).dropna()
-    return pd.Series(holm(2 * stats.norm.sf(scores)), scores.index).reindex(tonight.index)
+    return pd.Series(holm(2 * special.ndtr(-scores.to_numpy(float))), scores.index).reindex(
+        tonight.index
+    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
 from fairness.evidence.inference import TIE
 from fairness.evidence.intervals import quietly
@@ -66,7 +66,7 @@ def _rarity(harms: np.ndarray) -> np.ndarray:
     tail. The measured harm is treated like any replicate, which keeps the correction exact.
     """
     harms = np.nan_to_num(harms, nan=-np.inf)
-    as_large = stats.rankdata(-harms, "max", axis=1)
+    as_large = pd.DataFrame(-harms).rank(axis=1, method="max").to_numpy()
     counted = np.isfinite(harms).sum(axis=1, keepdims=True)
     tail = -np.sort(-harms, axis=1)[:, : max(int(_TAIL * harms.shape[1]), 5) + 1]
     with quietly():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from fairness.evidence.intervals import LEVEL, Margins, Z
 from fairness.measuring.measurement import Evidence, Measurement
@@ -53,12 +53,10 @@ def weigh_few(value: float, null: np.ndarray, standard_error: float) -> Evidence
     """
     count, baseline = len(null), null.mean()
     excess, spread = value - baseline, null.std(ddof=1)
-    student = stats.t(count - 1)
+    student = special.stdtrit(count - 1, 1 - LEVEL / 2)
     by_chance = max(spread * np.sqrt(1 + 1 / count), TIE)
-    margin = max(
-        student.isf(LEVEL / 2) * by_chance, Z * np.sqrt(standard_error**2 + spread**2 / count)
-    )
-    p_value = student.sf(excess / by_chance) if spread > 0 or excess > TIE else 1.0
+    margin = max(student * by_chance, Z * np.sqrt(standard_error**2 + spread**2 / count))
+    p_value = special.stdtr(count - 1, -excess / by_chance) if spread > 0 or excess > TIE else 1.0
     return Evidence(baseline, excess - margin, value + Z * max(standard_error, spread), p_value)
 
 

@@ -124,8 +124,9 @@ class RateTest:
         def replicated(*sums: np.ndarray) -> Replicates:
             with quietly():
                 null, resampled = (harm(statistic(each)).reshape(count, -1) for each in sums)
-            below, above = around_gap(null, resampled)
-            return Replicates(null, Margins(below, np.hypot(above, np.ravel(unseen))))
+            as_noisy = null * np.repeat(self._extra_noise, len(self.keys))
+            below, above = around_gap(as_noisy, resampled)
+            return Replicates(null, Margins(below, np.hypot(above, np.ravel(unseen))), as_noisy)
 
         shuffled, bootstrapped = self._replicated_sums
         weighted = replicated(shuffled, bootstrapped)
@@ -156,6 +157,24 @@ class RateTest:
     def _replicated_sums(self) -> tuple[np.ndarray, np.ndarray]:
         resampler = self.resampler()
         return resampler.shuffled(np.asarray), resampler.bootstrapped(np.asarray)
+
+    @cached_property
+    def _extra_noise(self) -> np.ndarray:
+        """How much noisier each group's gap is than a shuffled one's, for its busier users."""
+        labelled = self.members.labelled
+        trials = self.trials[labelled]
+        if np.ptp(trials) == 0:
+            return np.ones(len(self.members.names))
+
+        def variance(sums: np.ndarray) -> np.ndarray:
+            sides = sums, sums.sum(axis=1, keepdims=True) - sums
+            return np.sum([side[..., 0] / side[..., 1] ** 2 for side in sides], axis=0)
+
+        powers = sparse.csr_array(np.column_stack([trials**2, trials]))
+        resampler = Resampler(powers, self.members.weights[labelled], 99, self.sampling.seed)
+        with quietly():
+            usual = np.nanmean(resampler.shuffled(variance), axis=0)
+            return np.fmax(np.sqrt(variance(resampler.observed())[0] / usual), 1)
 
     @cached_property
     def _squared_trials(self) -> np.ndarray:

@@ -6,7 +6,7 @@ A small group is often the highest by luck, and as the reference it would blur e
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from fairness.evidence.inference import TIE
 from fairness.evidence.intervals import LEVEL, quietly
@@ -41,13 +41,13 @@ def choose_reference(
         errors = _relative_errors(members, hits, trials)
         among = judged & (errors <= max(_PRECISE, _NEAR_THE_BEST * errors[judged].min()))
         # However rough its rate, a group that is plainly higher must not be passed over.
-        at_least = stats.beta.ppf(_CLEARLY / judged.sum(), won, lost + 1)
+        at_least = special.betaincinv(won, lost + 1, _CLEARLY / judged.sum())
         among |= judged & (at_least > rates[among].max())
     group = int(np.where(among, rates, -1).argmax())
 
     might = (
         judged
-        & (stats.beta.isf(LEVEL / 2, won + 1, lost) > rates[group] + TIE)
+        & (special.betainccinv(won + 1, lost, LEVEL / 2) > rates[group] + TIE)
         & (names != names[group])
     )
     why = "which the config names" if named else "the highest group whose rate is known well enough"

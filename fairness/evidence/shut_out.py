@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from fairness.groups.members import head_count
 from fairness.measuring.measurement import Evidence, Measurement
@@ -44,7 +44,7 @@ def shut_out(served: pd.Series, known: pd.Series, min_users: int) -> dict[str, S
     found = {}
     for name in known.index[(known >= min_users) & (served + 1e-6 < min_users)]:
         share, total = known[name] / known.sum(), round(served.sum())
-        p_value = len(known) * stats.binom.cdf(round(served[name]), total, share)
+        p_value = len(known) * special.bdtr(round(served[name]), total, share)
         if p_value < _CLEAR and served[name] < total * share / 4:
             some = f"only {head_count(served[name])}" if served[name] >= 1 else "none"
             found[name] = ShutOut(
