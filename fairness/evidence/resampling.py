@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from fairness.groups.label_errors import LabelErrors
 from fairness.seeds import generator
@@ -62,9 +62,10 @@ class Resampler:
         return np.arange(self._users, dtype=np.int32)[None]
 
     def _sums(self, labels: np.ndarray, times: np.ndarray) -> np.ndarray:
-        sums = np.zeros((max(len(labels), len(times)), *self._shape))
-        _add_up(*self._matrices, labels, times, sums)
-        return sums
+        groups, columns = self._shape
+        sums = np.zeros((columns, max(len(labels), len(times)), groups))
+        _add_up(*self._matrices, labels, times, sums.reshape(columns, -1), groups)
+        return np.ascontiguousarray(sums.transpose(1, 2, 0))
 
     def _in_batches(
         self,
@@ -72,7 +73,7 @@ class Resampler:
         sums: Callable[[np.random.Generator, int], np.ndarray],
         statistic: Statistic,
     ) -> np.ndarray:
-        entries = max(self._users, self._shape[0] * self._shape[1], 1)
+        entries = max(self._users // 4, self._shape[0] * self._shape[1], 1)
         step = int(np.clip(_BATCH_ENTRIES // entries, 1, _BATCH_REPLICATES))
 
         def batch(start: int) -> np.ndarray:
@@ -88,7 +89,7 @@ class Resampler:
 @cache
 def _poisson_quantiles() -> np.ndarray:
     """Looking a draw up here is twenty times faster than NumPy's own Poisson sampler."""
-    steps = stats.poisson.cdf(np.arange(12), 1)
+    steps = special.pdtr(np.arange(12), 1)
     return np.searchsorted(steps, (np.arange(2**16) + 0.5) / 2**16).astype(np.uint8)
 
 
@@ -112,14 +113,24 @@ def _add_up(
     labels: np.ndarray,
     times: np.ndarray,
     sums: np.ndarray,
+    group_count: int,
 ) -> None:
-    """In each replicate, user u counts `times[u]` times, in the groups of user `labels[u]`."""
-    for replicate in range(len(sums)):
-        label_of, times_of = labels[replicate % len(labels)], times[replicate % len(times)]
-        out = sums[replicate]
-        for user in range(len(label_of)):
-            label = label_of[user]
+    """In each replicate, user u counts `times[u]` times, in the groups of user `labels[u]`.
+
+    `sums` is columns x (replicates · groups). The replicates are the inner loop, since a user has
+    too few entries for the processor to predict their number.
+    """
+    slots, weights = np.empty(sums.shape[1], np.uint32), np.empty(sums.shape[1])
+    label_step, times_step = int(len(labels) > 1), int(len(times) > 1)
+    for user in range(labels.shape[1]):
+        filled = 0
+        for replicate in range(max(len(labels), len(times))):
+            label = labels[replicate * label_step, user]
             for member in range(member_starts[label], member_starts[label + 1]):
-                weight, group = times_of[user] * memberships[member], groups[member]
-                for entry in range(count_starts[user], count_starts[user + 1]):
-                    out[group, columns[entry]] += weight * counts[entry]
+                slots[filled] = replicate * group_count + groups[member]
+                weights[filled] = times[replicate * times_step, user] * memberships[member]
+                filled += weights[filled] != 0
+        for entry in range(count_starts[user], count_starts[user + 1]):
+            out, count = sums[columns[entry]], counts[entry]
+            for at in range(filled):
+                out[slots[at]] += weights[at] * count
