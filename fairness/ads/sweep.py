@@ -95,23 +95,42 @@ def _solve(
     search: Search | None,
 ) -> list[Policy]:
     profiles, ks = scale.profiles(visits)[topic.users], sorted(set(ads.k))
-    policies = []
+    policies: list[Policy] = []
     for epsilon in [None, *sorted(set(ads.parity.epsilon if ads.parity else ()))]:
         if epsilon is not None and not len(contrasts):
             failure = "no attribute has two groups large enough for a parity limit"
             policies += [Policy(k, epsilon, failure=failure) for k in ks]
             continue
-        policies += solve_policies(
-            profiles,
-            topic.scores[scale.digits],
-            ks,
-            generic=ads.generic_revenue,
-            targeted=ads.targeted_revenue,
-            parity=None if epsilon is None else ParityLimit(contrasts, epsilon),
-            seconds=ads.solver_seconds,
-            search=search,
+        parity = None if epsilon is None else ParityLimit(contrasts, epsilon)
+        found = {} if parity is None else _already_within(parity, policies[: len(ks)])
+        left = [k for k in ks if k not in found]
+        solved = (
+            solve_policies(
+                profiles,
+                topic.scores[scale.digits],
+                left,
+                generic=ads.generic_revenue,
+                targeted=ads.targeted_revenue,
+                parity=parity,
+                seconds=ads.solver_seconds,
+                search=search,
+            )
+            if left
+            else []
         )
+        found.update(zip(left, solved, strict=True))
+        policies += [found[k] for k in ks]
     return policies
+
+
+def _already_within(parity: ParityLimit, without_parity: list[Policy]) -> dict[float, Policy]:
+    """By k. The best of all policies is the best within a limit that it happens to meet."""
+    return {
+        policy.k: replace(policy, epsilon=parity.epsilon)
+        for policy in without_parity
+        if policy.targeting is not None
+        and np.abs(parity.contrasts @ policy.targeting).max() <= parity.epsilon
+    }
 
 
 def _revenue(

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fairness.solvers.pairs import NO_PAIRS, PairFinder, select_pairs
+from fairness.solvers.scaling import rescaled, safe_exp, safe_ratio
 from udfs.pair_search import Pairs
 
 ARCS = 8  # Per user and search.
@@ -17,7 +18,6 @@ _PASSES = 8
 _FIRST_SLACK, _SLACK = 0.2, 0.02  # An arc this near to paying its way may be needed.
 _FIRST_BLURS, _BLURS = (0.05, 0.02, 0.01), (0.006, 0.002)
 _SCALINGS = 30
-_OVERSHOOT = 0.75
 
 
 class Bracket:
@@ -53,24 +53,24 @@ class Bracket:
         upper, lower = self.potentials[givers], self.potentials[takers]
         weight = supply[row] * demand[column] / demand.mean()
         for blur in _BLURS if self._planned else _FIRST_BLURS:
-            plan.data = weight * _exp((upper[row] - lower[column] - arcs.distance) / blur)
+            plan.data = weight * safe_exp((upper[row] - lower[column] - arcs.distance) / blur)
             back = plan.T
-            to_hub = supply * _exp((upper - 1 - lower.min()) / blur)
-            from_hub = demand / demand.sum() * _exp((lower.min() - lower) / blur)
+            to_hub = supply * safe_exp((upper - 1 - lower.min()) / blur)
+            from_hub = demand / demand.sum() * safe_exp((lower.min() - lower) / blur)
             outflow, inflow = np.ones(len(supply)), np.ones(len(demand))
             for _ in range(_SCALINGS):
                 sent = plan @ inflow + to_hub * (from_hub * inflow).sum()
-                outflow = _rescaled(outflow, _ratio(supply, sent))
+                outflow = rescaled(outflow, safe_ratio(supply, sent))
                 received = back @ outflow + from_hub * (to_hub * outflow).sum()
-                inflow = _rescaled(inflow, _ratio(demand, received))
+                inflow = rescaled(inflow, safe_ratio(demand, received))
             upper, lower = upper + blur * np.log(outflow), lower - blur * np.log(inflow)
         self.potentials, self._planned = np.zeros(len(givers)), True
         self.potentials[givers], self.potentials[takers] = upper, lower
 
         # Cut back to a plan that overdraws nobody. What it leaves moves at a cost of at most 1.
         flow = outflow[row] * plan.data * inflow[column]
-        flow *= np.minimum(_ratio(supply, np.bincount(row, flow, len(supply))), 1)[row]
-        flow *= np.minimum(_ratio(demand, np.bincount(column, flow, len(demand))), 1)[column]
+        flow *= np.minimum(safe_ratio(supply, np.bincount(row, flow, len(supply))), 1)[row]
+        flow *= np.minimum(safe_ratio(demand, np.bincount(column, flow, len(demand))), 1)[column]
         self.high = min(self.high, float(supply.sum() - (flow * (1 - arcs.distance)).sum()))
 
     def fit_potentials(self) -> None:
@@ -104,16 +104,3 @@ class Bracket:
 def near_tight(arcs: Pairs, potentials: np.ndarray, slack: float) -> Pairs:
     excess = potentials[arcs.source] - potentials[arcs.target] - arcs.distance
     return select_pairs(arcs, excess > -slack)
-
-
-def _exp(exponents: np.ndarray) -> np.ndarray:
-    return np.exp(np.clip(exponents, -200, 50))
-
-
-def _ratio(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
-    return np.clip(wanted / (present + 1e-200), 1e-60, 1e60)
-
-
-def _rescaled(scale: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """A step past the exact scale, which converges several times sooner."""
-    return exact * np.clip(exact / scale, 0.5, 2) ** _OVERSHOOT

@@ -10,24 +10,24 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from fairness.solvers.distance import checked_profiles, merge_identical
+from fairness.solvers.guess import guess_values
+from fairness.solvers.neighbours import Neighbours
 from fairness.solvers.pairs import PairFinder, Search
 from fairness.solvers.relaxation import FEASIBILITY, Relaxation, UnsolvedError
-from udfs.pair_search import Pairs
+from fairness.solvers.violation import largest_violation
 
 MAX_VIOLATION = 1e-7
 MAX_RELATIVE_GAP = 1e-7
 
 _VIOLATED = 10 * FEASIBILITY  # Above HiGHS's tolerance, so that no row is added twice.
-_ROUNDING = 1e-12
-_ROWS_PER_GAINER = 4
-_ROWS_PER_LOSER = 1
-_DROPPING_ROUNDS = 3  # After these, rows are only added, so the rounds cannot cycle.
+_SLACK = 0.007  # A pair this near to its limit under the guess may bind at the optimum.
 _ROUNDS = 1_000
 
 
@@ -88,7 +88,7 @@ def solve_policies(
     epsilon = parity.epsilon if parity else None
     sweep = _Sweep(profiles, gains, limit, seconds, search)
     policies = {}
-    for k in sorted(set(ks), reverse=True):  # Each k needs the rows of the looser one before it.
+    for k in sorted(set(ks), reverse=True):  # The looser k finds pairs for the tighter.
         try:
             solution = sweep.solve(k)
         except UnsolvedError as error:
@@ -124,7 +124,7 @@ def _check(users: int, gains: np.ndarray, ks: Sequence[float], parity: ParityLim
 
 
 class _Sweep:
-    """One topic's LP at several k, which share their rows and their basis."""
+    """One topic's LP at several k, which share the pairs that were found."""
 
     def __init__(
         self,
@@ -139,7 +139,11 @@ class _Sweep:
         distinct, self._row_of = merge_identical(profiles)
         merge = sparse.csr_array((np.ones(len(gains)), self._row_of, np.arange(len(gains) + 1)))
         self._finder = PairFinder(distinct, search)
-        self._lp = Relaxation(gains @ merge, parity.contrasts @ merge)
+        # The search is quick when most users end at 0. If most would end at 1, solve for 1 - μ.
+        self._mirrored = bool(gains.sum() > 0)
+        self._merged_gains = (-gains if self._mirrored else gains) @ merge
+        self._merged_contrasts = parity.contrasts @ merge
+        self._lp: Relaxation | None = None
         self._solved: dict[tuple[float, float], _Solution] = {}
 
     def solve(self, k: float) -> _Solution:
@@ -164,47 +168,57 @@ class _Sweep:
     def _without_pairs(self) -> _Solution:
         if not self._has_parity:
             return _Solution((self._gains > 0) * 1.0, float(np.maximum(self._gains, 0).sum()))
-        lp = Relaxation(self._gains, self._parity.contrasts)
-        lp.set_limits(1.0, self._parity.epsilon)
+        lp = Relaxation(self._gains, self._parity.contrasts, k=1.0)
+        lp.set_epsilon(self._parity.epsilon)
         return _Solution(lp.solve(self._seconds), lp.dual_bound())
 
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self._finder, self._merged_gains > 0)
+
+    def _relaxation(self, k: float, epsilon: float) -> Relaxation:
+        """The last one if only epsilon differs, or else one that starts from a guess."""
+        if self._lp is not None and self._lp.k == k:
+            self._lp.set_epsilon(epsilon)
+            return self._lp
+        self._lp = lp = Relaxation(self._merged_gains, self._merged_contrasts, k)
+        guess = guess_values(self._neighbours, self._merged_gains, top=1 / k)
+        lp.set_epsilon(epsilon)
+        lp.add(self._neighbours.exceeding(guess, -_SLACK))
+        lp.start_near(k * guess)
+        return lp
+
     def _generate_rows(self, k: float, epsilon: float) -> _Solution:
-        lp, deadline = self._lp, time.monotonic() + self._seconds
-        lp.set_limits(k, epsilon)
+        deadline = time.monotonic() + self._seconds
+        lp, neighbours = self._relaxation(k, epsilon), self._neighbours
         everyone = np.ones(self._finder.users, bool)
         suspect, before = everyone, np.zeros(self._finder.users)
         for rounds in range(1, _ROUNDS + 1):
             targeting, gains = lp.solve(deadline - time.monotonic()), lp.net_gains()
+            gainer = gains > 0
             # A pair that held can break only if its gainer rose or its loser fell.
-            moved = np.where(gains > 0, targeting - before, before - targeting) > FEASIBILITY
-            pairs = self._violated(targeting / k, gains > 0, suspect | moved, _VIOLATED / k)
+            moved = np.where(gainer, targeting - before, before - targeting) > FEASIBILITY
+            neighbours.search(targeting / k, gainer, ~gainer, suspect | moved, _VIOLATED / k)
+            pairs = neighbours.worst(targeting / k, _VIOLATED / k)
             if len(pairs.source) == 0:
                 if not self._has_parity:
                     targeting = self._lower_indifferent(targeting, k, gains == 0)
-                pairs = self._finder.below(targeting / k, everyone, everyone, 1, _ROUNDING / k)
-                violation = k * float(pairs.excess.max(initial=0.0))
-                if violation <= _VIOLATED:
-                    bound = lp.dual_bound()
-                    return _Solution(targeting[self._row_of], bound, violation, rounds, lp.rows)
-            if rounds <= _DROPPING_ROUNDS:
-                lp.drop_slack_rows(targeting)
+                violation = largest_violation(neighbours, targeting, k, gainer, lp.pairs)
+                pairs = neighbours.worst(targeting / k, _VIOLATED / k)
+                if len(pairs.source) == 0:
+                    bound = lp.dual_bound() + self._mirrored * float(self._gains.sum())
+                    by_user = self._mirror(targeting)[self._row_of]
+                    return _Solution(by_user, bound, violation, rounds, len(lp.pairs.source))
             lp.add(pairs)
             before, suspect = targeting, self._finder.mask(pairs.source, pairs.target)
         raise UnsolvedError(f"pairs were still violated after {_ROUNDS} rounds")
 
-    def _violated(
-        self, values: np.ndarray, gainer: np.ndarray, suspect: np.ndarray, floor: float
-    ) -> Pairs:
-        """Each suspect's worst pairs. As d is a metric, those of a gainer and a loser suffice."""
-        finder = self._finder
-        down = finder.below(values, gainer & suspect, ~gainer, _ROWS_PER_GAINER, floor)
-        not_cleared = (gainer & ~suspect) | finder.mask(down.source)
-        up = finder.above(values, not_cleared, ~gainer & suspect, _ROWS_PER_LOSER, floor)
-        return finder.distinct(down, up)
-
     def _lower_indifferent(self, targeting: np.ndarray, k: float, who: np.ndarray) -> np.ndarray:
         """Users who neither gain nor lose are targeted as little as the bound allows."""
-        values = np.where(who, 0.0, targeting)
+        values = np.where(who, 0.0, self._mirror(targeting))
         pairs = self._finder.above(values / k, ~who, who, count=1, floor=0.0)
         values[pairs.target] = k * pairs.excess
-        return values
+        return self._mirror(values)
+
+    def _mirror(self, targeting: np.ndarray) -> np.ndarray:
+        return 1 - targeting if self._mirrored else targeting

@@ -3,12 +3,14 @@
 import highspy
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
 
+from fairness.solvers.pairs import NO_PAIRS, join_pairs
 from udfs.pair_search import Pairs
 
 FEASIBILITY = 1e-9
 
-_SLACK = 0.05
+_STATUS = highspy.HighsBasisStatus
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "solver": "simplex",
@@ -27,15 +29,13 @@ class UnsolvedError(Exception):
 class Relaxation:
     """Maximise `gains @ v` over 0 <= v <= 1, |contrasts @ v| <= epsilon and v[x] - v[y] <= k d.
 
-    Adding rows and changing k or epsilon keep the basis dual feasible, so each solve goes on
-    from the last.
+    Adding rows and changing epsilon keep the basis dual feasible, so a solve goes on from the last.
     """
 
-    def __init__(self, gains: np.ndarray, contrasts: np.ndarray) -> None:
+    def __init__(self, gains: np.ndarray, contrasts: np.ndarray, k: float) -> None:
         self._gains, self._contrasts = gains, contrasts
-        self._k, self._epsilon = 1.0, 0.0
-        self._high = self._low = np.empty(0, np.int64)
-        self._distance = np.empty(0)
+        self.k, self._epsilon = k, 0.0
+        self.pairs = NO_PAIRS
         self._prices = np.zeros(len(contrasts))
         self._highs = highspy.Highs()
         for option, setting in _OPTIONS.items():
@@ -47,17 +47,10 @@ class Relaxation:
         self._highs.changeColsCost(users, np.arange(users), -gains / self._gain_unit)
         self._add_rows(sparse.csr_array(contrasts * users), np.zeros(len(contrasts)))
 
-    @property
-    def rows(self) -> int:
-        return len(self._distance)
-
-    def set_limits(self, k: float, epsilon: float) -> None:
-        self._k, self._epsilon = k, epsilon
-        parity = np.full(len(self._contrasts), epsilon * len(self._gains))
-        lower = np.concatenate([-parity, np.full(self.rows, -np.inf)])
-        upper = np.concatenate([parity, k * self._distance])
-        rows = np.arange(len(upper))
-        self._highs.changeRowsBounds(len(rows), rows, lower, upper)  # type: ignore[attr-defined]
+    def set_epsilon(self, epsilon: float) -> None:
+        self._epsilon, limit = epsilon, epsilon * len(self._gains)
+        for row in range(len(self._contrasts)):
+            self._highs.changeRowBounds(row, -limit, limit)
 
     def add(self, pairs: Pairs) -> None:
         count = len(pairs.source)
@@ -66,17 +59,28 @@ class Relaxation:
             (np.tile([1.0, -1.0], count), users, 2 * np.arange(count + 1)),
             shape=(count, len(self._gains)),
         )
-        self._add_rows(rows, self._k * pairs.distance)
-        self._high = np.concatenate([self._high, pairs.source])
-        self._low = np.concatenate([self._low, pairs.target])
-        self._distance = np.concatenate([self._distance, pairs.distance])
+        self._add_rows(rows, self.k * pairs.distance)
+        self.pairs = join_pairs([self.pairs, pairs])
 
-    def drop_slack_rows(self, values: np.ndarray) -> None:
-        """Forget the rows that the last solution is far from breaking. Each row slows HiGHS."""
-        slack = self._distance - (values[self._high] - values[self._low]) / self._k > _SLACK
-        self._highs.deleteRows(int(slack.sum()), len(self._contrasts) + np.flatnonzero(slack))
-        self._high, self._low = self._high[~slack], self._low[~slack]
-        self._distance = self._distance[~slack]
+    def start_near(self, guess: np.ndarray) -> None:
+        """A basis is a tree of rows and bounds that ties down every user. Take the tightest."""
+        if np.any(np.abs(self._contrasts @ guess) > self._epsilon):
+            return  # Parity will move everyone, which is quicker with no rows in the basis.
+        high, low, distance, _ = self.pairs
+        users = np.arange(len(guess))
+        ground, gainer = np.full_like(users, len(users)), self._gains > 0
+        of_rows = self.k * distance - guess[high] + guess[low]
+        of_bounds = np.where(gainer, 1 - guess, np.where(guess > FEASIBILITY, 1, -1))
+        weights = np.r_[of_rows, of_bounds] + 2  # SciPy takes a weight of 0 for no edge.
+        edges = (np.r_[high, users], np.r_[low, ground])
+        tree = minimum_spanning_tree(sparse.csr_array((weights, edges), (len(users) + 1,) * 2))
+        tight, at_bound = np.split(tree[edges] > 0, [len(high)])
+        status = np.array([_STATUS.kBasic, _STATUS.kUpper, _STATUS.kLower], object)
+        basis = highspy.HighsBasis()
+        basis.col_status = status[at_bound * np.where(gainer, 1, 2)].tolist()
+        basis.row_status = status[np.r_[np.zeros(len(self._contrasts), int), tight]].tolist()
+        basis.alien = False  # A tree is never singular, so HiGHS need not check.
+        self._highs.setBasis(basis)
 
     def solve(self, seconds: float) -> np.ndarray:
         if seconds <= 0:
@@ -100,10 +104,11 @@ class Relaxation:
         """No policy that meets every row gains more than this, whatever the prices' quality."""
         parity, pairs = np.split(self._prices, [len(self._contrasts)])
         pairs, users = np.maximum(pairs, 0.0), len(self._gains)
-        paid = np.bincount(self._high, pairs, users) - np.bincount(self._low, pairs, users)
+        high, low, distance, _ = self.pairs
+        paid = np.bincount(high, pairs, users) - np.bincount(low, pairs, users)
         return float(
             self._epsilon * np.abs(parity).sum()
-            + (self._k * self._distance * pairs).sum()
+            + (self.k * distance * pairs).sum()
             + np.maximum(self.net_gains() - paid, 0.0).sum()
         )
 

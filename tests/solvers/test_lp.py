@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.dense import all_pairs_gain, distances
+from fairness.solvers import lp, neighbours
 from fairness.solvers.distance import visit_shares
 from fairness.solvers.lp import ParityLimit, solve_policies
 from fairness.solvers.relaxation import Relaxation
-from tests.solvers.cases import contrast, populations, two_groups
+from tests.solvers.cases import contrast, populations, random_profiles, two_groups
 
 KS = [2, 0, 0.3, math.inf, 1, 7.5]
 QUARTER_APART = visit_shares(np.array([[4, 0], [3, 1]]))
@@ -50,6 +51,20 @@ def test_so_it_does_with_parity_for_several_attributes(population, epsilon, attr
     assert_optimal(profiles, scores, ParityLimit(contrasts, epsilon))
 
 
+@pytest.mark.parametrize("skew", [0.5, 1, 2])
+@pytest.mark.parametrize("epsilon", [None, 0.01])
+@pytest.mark.parametrize("misled", [False, True])
+def test_short_lists_and_a_wrong_guess_give_the_same_optimum(monkeypatch, skew, epsilon, misled):
+    rng = np.random.default_rng(3)
+    monkeypatch.setattr(neighbours, "_NEAREST", 2)
+    if misled:
+        monkeypatch.setattr(lp, "guess_values", lambda _, gains, top: top * rng.random(len(gains)))
+    profiles, scores = random_profiles(rng, 90, 20, visits=12), (rng.random(90) ** skew).round(1)
+    favoured = (scores + 0.3 * rng.random(90) > 0.6) * 1.0
+    parity = epsilon and ParityLimit(contrast(favoured, 1 - favoured)[None], epsilon)
+    assert_optimal(profiles, scores, parity)
+
+
 def test_two_users_by_hand():
     policies = solve_policies(QUARTER_APART, np.array([0.9, 0.3]), [0, 0.5, 2, math.inf])
     assert [policy.targeting.tolist() for policy in policies] == [
@@ -66,9 +81,11 @@ def test_only_an_infinite_k_parts_identical_users():
     assert (huge.targeting.tolist(), infinite.targeting.tolist()) == ([0, 0], [1, 0])
 
 
-def test_a_user_who_neither_gains_nor_loses_is_targeted_as_little_as_the_bound_allows():
-    (policy,) = solve_policies(QUARTER_APART, np.array([0.9, 0.5]), [1])
-    assert policy.targeting.tolist() == [1, 0.75]
+@pytest.mark.parametrize("stranger", [0.4, 0.0], ids=["gains outweigh", "losses outweigh"])
+def test_a_user_who_neither_gains_nor_loses_is_targeted_as_little_as_the_bound_allows(stranger):
+    profiles = visit_shares(np.array([[4, 0, 0], [3, 1, 0], [0, 0, 1]]))
+    (policy,) = solve_policies(profiles, np.array([0.9, 0.5, stranger]), [1])
+    assert policy.targeting.tolist() == [1, 0.75, 0]
 
 
 def test_running_out_of_time_gives_a_reason_and_no_number():

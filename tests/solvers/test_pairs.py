@@ -63,6 +63,7 @@ def test_policies_do_not_depend_on_how_the_search_is_divided():
         assert ours.targeting.tolist() == theirs.targeting.tolist()
 
 
+@pytest.mark.jvm
 def test_executors_find_the_same_policies(spark):
     search, rng = executor_search(spark), np.random.default_rng(2)
     problem = (random_profiles(rng, 6, 4, visits=9), np.linspace(0.1, 0.8, 6), [1])
