@@ -10,7 +10,7 @@ demo: .venv/.base
 	$(BIN)/placefair demo
 
 quick: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not jvm"
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -30,7 +30,7 @@ calibrate: .venv/.base
 .venv/.base: setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
-	$(INSTALL) .
+	$(INSTALL) '.[embedded]'
 	touch $@
 
 .venv/.test .venv/.bench: .venv/.%: .venv/.base

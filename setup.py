@@ -2,6 +2,9 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+# Sail refuses a PySpark that is newer than itself.
+EMBEDDED = ["pysail>=0.7.2,<0.8", "pyspark[connect]<4.3"]
+
 setup(
     name="placefair",
     version="0.2.0",
@@ -24,14 +27,17 @@ setup(
         "psutil>=6",
         "pyarrow>=18",
         "pydantic>=2.11,<3",
-        "pyspark>=4.3,<5",
+        "pyspark>=4.0,<5",
         "rich>=14",
         "scikit-learn>=1.7",
         "scipy>=1.15",
         "tzdata",
     ],
     extras_require={
+        "embedded": EMBEDDED,
+        "connect": ["pyspark[connect]"],
         "test": [
+            *EMBEDDED,
             "duckdb",
             "hypothesis",
             "mypy~=2.5.0",
@@ -40,7 +46,7 @@ setup(
             "pytest-xdist",
             "ruff~=0.17.8",
         ],
-        "bench": ["duckdb", "fairlearn", "trackintel"],
+        "bench": [*EMBEDDED, "duckdb", "fairlearn", "trackintel"],
     },
     entry_points={"console_scripts": ["placefair = jobs.cli:main"]},
 )

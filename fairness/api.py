@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from fairness.config.load import load_config
-from fairness.engine.launch import start_session
-from fairness.errors import InputError
+from fairness.engine.driver import frame_of
+from fairness.engine.kinds import engine_of
+from fairness.engine.launch import Launch
+from fairness.engine.sql_settings import audit_settings
+from fairness.errors import ConfigError, InputError
+from fairness.pipeline.inputs import needs_jvm
 from fairness.pipeline.night import run_night, run_unstored
 from fairness.run import Run
 from fairness.settings import absolute
@@ -24,27 +29,36 @@ def audit(
     spark: SparkSession | None = None,
     date: dt.date | str | None = None,
     output: str | Path | None = None,
+    engine: str = "auto",
     **inputs: DataFrame | pd.DataFrame,
 ) -> Run:
     """Runs every audit that `config` names: the path of a TOML file, or a dict of the same keys.
 
     Any input can be a Spark or pandas DataFrame, passed under its name (`checkins=...`). The run
     uses `spark`, the DataFrames' session or the active one, and leaves its settings as they were;
-    with none of these it starts a local one. A file's run is stored as the command stores it. A
-    dict's, or a file's on DataFrames, is stored only if you give an `output`.
+    with none of these it starts the `engine`, "embedded" or "jvm". A file's run is stored as the
+    command stores it. A dict's, or a file's on DataFrames, is stored only if you give an `output`.
     """
     config = {} if config is None else config
     settings = load_config(config, inputs, date=date, output=absolute(output))
     own = (frame.sparkSession for frame in inputs.values() if isinstance(frame, DataFrame))
-    spark = spark or next(own, None) or SparkSession.getActiveSession() or start_session()
-    frames = {
-        name: _from_pandas(spark, name, frame) if isinstance(frame, pd.DataFrame) else frame
-        for name, frame in inputs.items()
-    }
+    spark = spark or next(own, None)
+    if spark is None and engine == "auto":
+        spark = SparkSession.getActiveSession()
+    if spark and engine not in ("auto", engine_of(spark)):
+        raise ConfigError(f"engine={engine!r}, but the session's is {engine_of(spark)}. Give one.")
     asks_to_store = "output" in config if isinstance(config, Mapping) else not inputs
-    if output is None and not asks_to_store:
-        return run_unstored(spark, settings, frames)
-    return run_night(spark, settings, frames)
+    run = run_night if output is not None or asks_to_store else run_unstored
+    with ExitStack() as stack:
+        spark = spark or stack.enter_context(
+            Launch(engine).session(needs_jvm(settings, inputs), stop=False)
+        )
+        with audit_settings(spark):
+            frames = {
+                name: _from_pandas(spark, name, frame) if isinstance(frame, pd.DataFrame) else frame
+                for name, frame in inputs.items()
+            }
+        return run(spark, settings, frames)
 
 
 def _from_pandas(spark: SparkSession, name: str, frame: pd.DataFrame) -> DataFrame:
@@ -60,4 +74,4 @@ def _from_pandas(spark: SparkSession, name: str, frame: pd.DataFrame) -> DataFra
         column = re.search(r"Conversion failed for column .* with type \w+", str(error))
         cause = column[0] if column else "its columns cannot be converted"
         raise InputError(f"{name}: {cause}. Give each column one name and one type.") from None
-    return spark.createDataFrame(table)
+    return frame_of(spark, table)

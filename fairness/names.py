@@ -8,25 +8,36 @@ from typing import TYPE_CHECKING
 
 from fairness.engine import functions as F
 from fairness.engine.jvm import unicode_fold
+from fairness.engine.kinds import Engine, engine_of
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column
+    from pyspark.sql import Column, SparkSession
+
+WHITE_SPACE = r"\s\p{Z}\x{85}"  # Inside a class of characters, for Java and Rust alike.
 
 
-def fold(name: Column) -> Column:
+def fold(name: Column, spark: SparkSession) -> Column:
     """The form under which names are equal.
 
     Spark takes it to be non-deterministic: `select` the result before you join or aggregate on it.
     """
-    beyond_ascii = F.octet_length(name) > F.length(name)
-    lowered = F.when(beyond_ascii, unicode_fold(name)).otherwise(F.lower(name))
-    return F.trim(F.regexp_replace(lowered, r"(?U)\s+", " "))
+    if engine_of(spark) is Engine.EMBEDDED:
+        from pyspark.sql.types import StringType
+
+        folded = F.pandas_udf(lambda texts: texts.map(_folded, "ignore"), StringType())(name)
+    else:
+        folded = unicode_fold(name)
+    lowered = F.when(F.octet_length(name) > F.length(name), folded).otherwise(F.lower(name))
+    return F.trim(F.regexp_replace(lowered, f"[{WHITE_SPACE}]+", " "))
 
 
 def fold_text(name: str) -> str:
     """What `fold` gives, on the driver."""
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-    return " ".join(folded.split())
+    return " ".join(_folded(name).split())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
 
 
 def merge_spellings(rows: Mapping[str, int], rename: Mapping[str, str]) -> dict[str, str]:

@@ -75,7 +75,7 @@ class Run:
         private = self._private
         if not isinstance(private, Folder):
             return _one_of(private, name, "private table of a run without `output`").to_pandas()
-        parts = [f"{name}/{part}" for part in private.names(name) if part.startswith("part-")]
+        parts = [f"{name}/{part}" for part in private.names(name) if part.endswith(".parquet")]
         if not parts:
             raise InputError(f"{redact(private.location(name))}: this run has no such table.")
         return pd.concat(map(private.read_table, parts), ignore_index=True)

@@ -1,6 +1,6 @@
 """The one way to files, for inputs and outputs, on a local disk or wherever Spark can reach.
 
-With a session, a URI goes through Hadoop and its credentials. Every failure is an `OSError`.
+On a JVM, a URI goes through Hadoop and its credentials. Every failure is an `OSError`.
 
 All that an output asks of a file system is that one file appears whole or not at all. Nothing here
 renames a folder or takes a lock, since object stores offer neither.
@@ -12,7 +12,7 @@ import glob
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -28,10 +28,12 @@ from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow import fs
 
 from fairness.engine.jvm import as_os_error, hadoop_file_system, hadoop_path
+from fairness.engine.kinds import Engine, engine_of
 from fairness.settings import is_uri
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
 
 _LOCAL = "file:"
 
@@ -48,9 +50,10 @@ class SourceFile:
         return unquote(self.uri)
 
     def open(self, spark: SparkSession | None) -> BinaryIO:
-        if spark is None or self.uri.startswith(_LOCAL):
+        if self.uri.startswith(_LOCAL):
             return Path(self.path.removeprefix(_LOCAL)).open("rb")
-        return _Hadoop(spark, self.path).open(self.path, block_size=1 << 16, size=self.size)
+        system, path = _file_system(self.path, spark)
+        return system.open(path, block_size=1 << 16, size=self.size)
 
 
 def literal_glob(path: str) -> str:
@@ -60,11 +63,15 @@ def literal_glob(path: str) -> str:
 
 def list_files(pattern: str, spark: SparkSession | None = None) -> list[SourceFile]:
     """The files of a file, folder or glob, without hidden ones such as `_SUCCESS`."""
-    found = (
-        _Hadoop(spark, pattern).files(pattern)
-        if spark and is_uri(pattern)
-        else _local_files(pattern)
-    )
+    found: Iterable[SourceFile]
+    if not is_uri(pattern):
+        found = _local_files(pattern)
+    elif spark and engine_of(spark) is Engine.JVM:
+        found = _Hadoop(spark, pattern).files(pattern)
+    elif pattern.startswith(_LOCAL):
+        found = _local_files(re.sub("^file:(//(localhost)?)?", "", pattern))
+    else:
+        found = _remote_files(pattern)
     return sorted(set(found), key=lambda file: file.uri)
 
 
@@ -74,20 +81,32 @@ class Folder:
     def __init__(self, root: str | Path, spark: SparkSession | None = None) -> None:
         root = str(root) if is_uri(str(root)) else str(Path(root).resolve())
         self.root = root.rstrip("/")
-        self.is_local = root.startswith(_LOCAL) or not is_uri(root)
-        if spark and is_uri(root):
-            self._system, self._base = _Hadoop(spark, root), self.root
-        else:
-            arrow, self._base = (
-                fs.FileSystem.from_uri(root) if is_uri(root) else (fs.LocalFileSystem(), root)
-            )
-            self._system = ArrowFSWrapper(arrow, skip_instance_cache=True)
+        self.is_local = not is_remote(root)
+        self._system, self._base = _file_system(self.root, spark)
 
     def location(self, path: str) -> str:
         return f"{self.root}/{path}"
 
-    def spark_uri(self, path: str) -> str:
+    def write_frame(self, path: str, frame: DataFrame) -> None:
+        """As a folder of Parquet files."""
+        frame.write.parquet(self._engine_uri(path, frame.sparkSession))
+        if not self.exists(path):  # Sail writes nothing for no rows.
+            from pyspark.sql.pandas.types import to_arrow_schema
+
+            empty = to_arrow_schema(frame.schema).empty_table()
+            self.write_table(f"{path}/part-00000.parquet", empty)
+
+    def read_frame(self, spark: SparkSession, paths: list[str], schema: StructType) -> DataFrame:
+        uris = [self._engine_uri(path, spark) for path in paths]
+        takes_globs = engine_of(spark) is not Engine.EMBEDDED
+        return spark.read.schema(schema.toNullable()).parquet(
+            *(map(literal_glob, uris) if takes_globs else uris)
+        )
+
+    def _engine_uri(self, path: str, spark: SparkSession) -> str:
         """A plain path is local, whatever the cluster's default file system is."""
+        if engine_of(spark) is Engine.EMBEDDED and not is_remote(self.root):
+            return Path(self._at(path)).as_uri() + "/"
         return self.location(path) if is_uri(self.root) else f"file:{self.location(path)}"
 
     def names(self, path: str) -> list[str]:
@@ -198,12 +217,39 @@ def _force_to_disk(path: Path) -> None:
         os.close(descriptor)
 
 
-def _local_file(path: Path) -> SourceFile:
-    # Java's URI leaves these marks, and letters beyond ASCII, as they are.
+def is_remote(path: str) -> bool:
+    return is_uri(path) and not path.startswith(_LOCAL)
+
+
+def _file_system(path: str, spark: SparkSession | None) -> tuple[AbstractFileSystem, str]:
+    """Without a JVM, Arrow reaches a URI, with the credentials of this process."""
+    if spark and is_uri(path) and engine_of(spark) is Engine.JVM:
+        return _Hadoop(spark, path), path
+    uri = re.sub("^s3[an]:", "s3:", path)
+    arrow, inside = fs.FileSystem.from_uri(uri) if is_uri(uri) else (fs.LocalFileSystem(), path)
+    return ArrowFSWrapper(arrow, skip_instance_cache=True), inside
+
+
+def _remote_files(pattern: str) -> Iterator[SourceFile]:
+    fixed = re.sub(r"/[^/]*[*?\[].*", "", pattern).rstrip("/")
+    system, base = _file_system(fixed, None)
+    for match in system.glob(base + pattern.removeprefix(fixed).rstrip("/")):
+        for path, about in system.find(match, detail=True).items():
+            below = path.removeprefix(base)
+            if all(map(_is_visible, below.split("/"))):
+                modified = int(1000 * about["mtime"].timestamp())
+                yield SourceFile(fixed + _encoded(below), about["size"], modified)
+
+
+def _encoded(path: str) -> str:
+    """Java's URI leaves these marks, and letters beyond ASCII, as they are."""
     marks = "/@!'()*,;:$&+="
-    encoded = (c if c > "\xa0" and not c.isspace() else quote(c, marks) for c in str(path))
+    return "".join(c if c > "\xa0" and not c.isspace() else quote(c, marks) for c in path)
+
+
+def _local_file(path: Path) -> SourceFile:
     status = path.stat()
-    return SourceFile(_LOCAL + "".join(encoded), status.st_size, status.st_mtime_ns // 10**6)
+    return SourceFile(_LOCAL + _encoded(str(path)), status.st_size, status.st_mtime_ns // 10**6)
 
 
 def _is_visible(name: str) -> bool:

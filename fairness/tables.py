@@ -1,16 +1,20 @@
 """The schema and key of each table that a run stores."""
 
+import datetime as dt
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 Row = dict[str, Any]
 
+LONG_AGO = dt.date(1900, 1, 1)  # In `daily_rows`, the day of all history that is not recent.
+
 _TEXT, _NUMBER, _COUNT = pa.string(), pa.float64(), pa.int64()
-_DTYPES = {_TEXT: "object", _NUMBER: "float64", _COUNT: "Int64", pa.bool_(): "bool"}
+_DTYPES = {_NUMBER: "float64", _COUNT: "Int64", pa.bool_(): "bool"}
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,17 @@ class Table:
     def conform(self, rows: pd.DataFrame | Iterable[Row] = ()) -> pd.DataFrame:
         """Every column in order and type, rows in key order. What does not apply is empty."""
         frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
-        frame = frame.reindex(columns=self.schema.names)
-        for field in self.schema:
-            column = frame[field.name].astype(_DTYPES.get(field.type, "object"))
-            is_object = column.dtype == object
-            frame[field.name] = column.where(column.notna(), None) if is_object else column
+        columns = {}
+        for name, type_ in {**self.key, **self.values}.items():
+            values = frame[name].array if name in frame else np.full(len(frame), np.nan)
+            if type_ in _DTYPES:
+                columns[name] = pd.Series(values).astype(_DTYPES[type_])
+            else:
+                values = np.asarray(values, object)
+                columns[name] = pd.Series(np.where(pd.isna(values), None, values), dtype=object)
+        frame = pd.DataFrame(columns)
+        if len(frame) < 2:
+            return frame
         if frame.duplicated(list(self.key)).any():
             raise ValueError(f"{self.name} has two rows with one key")
         return frame.sort_values(list(self.key), na_position="first", ignore_index=True)

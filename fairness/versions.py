@@ -14,13 +14,14 @@ def placefair_version() -> str:
         return "unknown"
 
 
-def versions(spark_version: str) -> dict[str, str]:
+def versions(engine: str, spark_version: str) -> dict[str, str]:
     found = {
         "placefair": placefair_version(),
         "python": platform.python_version(),
+        "engine": engine,
         "spark": spark_version,
     }
-    for name in _LIBRARIES:
+    for name in (*_LIBRARIES, *["pysail"] * (engine == "embedded")):
         with contextlib.suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
     return found

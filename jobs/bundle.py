@@ -1,7 +1,8 @@
 """The zip that `spark-submit --py-files` needs, and the jobs to submit with it."""
 
 import zipfile
-from importlib import resources
+from contextlib import suppress
+from importlib import metadata, resources
 from pathlib import Path
 
 from fairness.versions import placefair_version
@@ -25,4 +26,13 @@ def write_bundle(folder: Path) -> Path:
         archive.writestr(f"placefair-{version}.dist-info/METADATA", about)
     for job in _JOBS:
         (folder / job).write_bytes((resources.files("jobs") / job).read_bytes())
+    with suppress(metadata.PackageNotFoundError):  # A checkout that is not installed.
+        _write_requirements(folder / "requirements.txt")
     return bundle
+
+
+def _write_requirements(path: Path) -> None:
+    """Without PySpark, since a cluster has its own."""
+    needed = (each for each in metadata.requires("placefair") or () if "extra ==" not in each)
+    lines = (f"{each}\n" for each in needed if not each.startswith("pyspark"))
+    path.write_text("".join(lines))

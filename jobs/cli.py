@@ -39,11 +39,10 @@ def demo(arguments: argparse.Namespace) -> int:
 def check(arguments: argparse.Namespace) -> int:
     config = job.config_of(arguments)
 
-    from fairness.engine.launch import start_session
     from fairness.engine.sql_settings import audit_settings
     from fairness.pipeline.inputs import check_samples
 
-    with start_session(arguments.master, arguments.verbose) as spark, audit_settings(spark):
+    with job.session(arguments, config) as spark, audit_settings(spark):
         try:
             print(redact(check_samples(spark, config)))
         except InputError as error:

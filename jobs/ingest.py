@@ -2,15 +2,14 @@
 
 import argparse
 
-from fairness.engine.launch import start_session
 from fairness.pipeline.night import run_ingest
-from jobs.job import FINISHED, add_config_arguments, config_of, run_job
+from jobs.job import FINISHED, add_config_arguments, config_of, run_job, session
 from jobs.terminal import print_row_counts
 
 
 def ingest(arguments: argparse.Namespace) -> int:
     config = config_of(arguments)
-    with start_session(arguments.master, arguments.verbose) as spark:
+    with session(arguments, config) as spark:
         counts = run_ingest(spark, config)
     print_row_counts({name: rows.model_dump() for name, rows in counts.items()})
     return FINISHED

@@ -2,17 +2,22 @@
 
 import argparse
 import datetime as dt
+import gc
 import logging
 import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from fairness.engine.kinds import Engine
 from fairness.errors import ConfigError, InputError, PlacefairError
 from fairness.redact import redact
 
 if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
     from fairness.config.model import Config
     from fairness.run import Run
 
@@ -22,8 +27,15 @@ Command = Callable[[argparse.Namespace], int]
 
 
 def add_spark_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--engine",
+        choices=["auto", *Engine],
+        default="auto",
+        help="default: embedded, unless it is absent or the run asks for Spark",
+    )
     parser.add_argument("--master", help="a Spark master URL (default: local, or spark-submit's)")
-    parser.add_argument("--verbose", action="store_true", help="show Spark's own log")
+    parser.add_argument("--remote", metavar="URL", help="a Spark Connect server, as sc://HOST:PORT")
+    parser.add_argument("--verbose", action="store_true", help="show the engine's own log")
 
 
 def add_config_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +68,16 @@ def config_of(arguments: argparse.Namespace) -> "Config":
     return load_config(arguments.config, date=arguments.date, output=absolute(arguments.output))
 
 
+def session(
+    arguments: argparse.Namespace, config: "Config"
+) -> AbstractContextManager["SparkSession"]:
+    from fairness.engine.launch import Launch
+    from fairness.pipeline.inputs import needs_jvm
+
+    launch = Launch(arguments.engine, arguments.master, arguments.remote, arguments.verbose)
+    return launch.session(needs_jvm(config))
+
+
 def audit(arguments: argparse.Namespace, only: str | None = None) -> int:
     config = config_of(arguments)
     last = config.last_day
@@ -64,12 +86,11 @@ def audit(arguments: argparse.Namespace, only: str | None = None) -> int:
         raise ConfigError(f"--since {first} is after the last day audited, {last}.")
 
     # Imported late, so that --help and a bad config answer at once.
-    from fairness.engine.launch import start_session
     from fairness.pipeline.night import run_night
     from fairness.webhook import notify
 
     failed, refused = False, []
-    with start_session(arguments.master, arguments.verbose) as spark:
+    with session(arguments, config) as spark:
         for offset in range((last - first).days + 1):
             night = config.model_copy(update={"date": first + dt.timedelta(days=offset)})
             try:
@@ -98,6 +119,7 @@ def show(run: "Run") -> None:
 
 def exit_code(command: Command, arguments: argparse.Namespace) -> int:
     _show_progress()
+    gc.set_threshold(100_000)  # Loading the libraries makes millions of objects, and no garbage.
     try:
         return command(arguments)
     except PlacefairError as error:

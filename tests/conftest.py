@@ -15,10 +15,30 @@ os.environ["PYSPARK_PYTHON"] = sys.executable
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def embedded():
+    from fairness.engine.embedded import embedded_session
+
+    with embedded_session() as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def spark(request):
+    """The embedded engine, unless the test is marked `jvm` or `each_engine`."""
+    from fairness.engine.sql_settings import in_mode_of
+
+    session = request.getfixturevalue(request.param)
+    with in_mode_of(session):
+        session.conf.set("spark.sql.session.timeZone", "UTC")
+        yield session
+
+
+@pytest.fixture(scope="session")
+def jvm(tmp_path_factory):
     """One lazy session, set up to start queries quickly, since every test's data is tiny."""
     from pyspark.sql import SparkSession
 
+    os.environ.pop("SPARK_CONNECT_MODE_ENABLED", None)
     session = (
         SparkSession.builder.master("local[2]")
         .config("spark.driver.bindAddress", "127.0.0.1")
@@ -53,7 +73,17 @@ def real_data():
     return folder
 
 
+def pytest_generate_tests(metafunc):
+    if "spark" not in metafunc.fixturenames:
+        return
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    engines = [] if "jvm" in marks else ["embedded"]
+    if marks & {"jvm", "each_engine"}:
+        engines.append(pytest.param("jvm", marks=pytest.mark.jvm))
+    metafunc.parametrize("spark", engines, indirect=True, scope="session")
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "spark" in item.fixturenames:
-            item.add_marker(pytest.mark.jvm)
+        if {"spark", "embedded"} & set(item.fixturenames) or item.get_closest_marker("jvm"):
+            item.add_marker(pytest.mark.slow)

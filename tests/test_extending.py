@@ -14,19 +14,15 @@ import pytest
 from tests.audit.town import GROUPS, write_town
 from tests.conftest import ROOT
 
-pytestmark = pytest.mark.jvm
+pytestmark = pytest.mark.slow
 
 REGISTRIES = ("inputs/__init__.py", "metrics.py", "places/__init__.py")
 TWO_NIGHTS = """
 import fairness
-from fairness.engine.launch import start_session
-from fairness.config.load import load_config
-from fairness.pipeline.inputs import check_samples
 from jobs.cli import main
 
-spark = start_session("local[2]")
 main(["init", "ratings.csv", "--output", "started.toml"])
-print(check_samples(spark, load_config("audit.toml")))
+main(["check", "audit.toml"])
 for date in ("2026-01-01", "2026-01-02"):
     run = fairness.audit("audit.toml", date=date, output="out")
 print(*run.summary())
@@ -57,11 +53,10 @@ def folder(tmp_path_factory):
         folder / "ratings.csv", sep=";", index=False
     )
 
-    quick = {"PYTHONPATH": "", "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
     done = subprocess.run(
         [sys.executable, "-c", TWO_NIGHTS],
         cwd=folder,
-        env=os.environ | quick,
+        env=os.environ | {"PYTHONPATH": ""},
         capture_output=True,
         text=True,
     )

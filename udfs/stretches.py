@@ -56,6 +56,17 @@ def find_stretches(
         yield from _stretches(blocks, rules).to_batches()
 
 
+def unbroken(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """No engine promises the order of its batches, so `position` must count on, or start at 1."""
+    last = 0
+    for batch in filter(len, batches):
+        position = batch["position"].to_numpy()
+        if ((np.diff(position, prepend=last) != 1) & (position != 1)).any():
+            raise RuntimeError("The engine gave a device's fixes out of order.")
+        last = position[-1]
+        yield batch.drop_columns("position")
+
+
 def _whole_blocks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Tables that end where a block ends. `copies` counts the rows that shared a fix's second."""
     held: list[pa.Table] = []

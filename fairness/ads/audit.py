@@ -1,6 +1,5 @@
 """The ads audit: visit profiles to the driver, then interests, policies, EMD and deliveries."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,11 +31,7 @@ def measure(data: AuditData, ads: Ads) -> AuditResult:
     result, visits = AuditResult(), None
     if data.history is not None:
         progress.info("Collecting visit profiles")
-        levels = [
-            *ads.digits,
-            *range(math.ceil(max(ads.digits))),
-        ]  # The coarser cost no more scans.
-        visits = collect_visits(data.history, levels, data.capacity)
+        visits = collect_visits(data.history, ads.counted_digits, data.capacity)
         if visits.users.empty:
             raise InputError(
                 "ads: no check-in has coordinates. Map `lat` and `lon`, or add [inputs.venues] "

@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 
 from fairness.engine import jvm
 from fairness.engine.driver import collect_arrow
+from fairness.engine.kinds import Engine, engine_of
 from fairness.settings import Capacity
 from fairness.solvers.pairs import Search
 from udfs.pair_search import Pairs, Query, Rows, search_part
@@ -15,9 +16,12 @@ from udfs.pair_search import Pairs, Query, Rows, search_part
 _SCHEMA = "source long, target long, distance double, excess double"
 
 
-def executor_search(spark: SparkSession) -> Search:
-    """The `search` of `solve_policies`, with a task per core. Executors need numba."""
-    return _ExecutorSearch(spark)
+def executor_search(spark: SparkSession) -> Search | None:
+    """The `search` of `solve_policies`, with a task per core. Executors need numba.
+
+    Only classic Spark can broadcast the profiles, so elsewhere the driver searches.
+    """
+    return _ExecutorSearch(spark) if engine_of(spark) is Engine.JVM else None
 
 
 class _ExecutorSearch:

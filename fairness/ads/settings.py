@@ -1,5 +1,6 @@
 """`[ads]`: the price of fairness, and differences in visits."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -39,3 +40,8 @@ class Ads(Section):
     solver_seconds: PositiveFloat = 3_600
     interests: InterestModels | None = None
     parity: Parity | None = None
+
+    @property
+    def counted_digits(self) -> list[float]:
+        """With the coarser whole ones, which cost no more scans."""
+        return sorted({*self.digits, *range(math.ceil(max(self.digits)))})

@@ -26,7 +26,7 @@ def interested_users(
         signs.append(_named(photos.select("user", "day", F.explode("tags").alias("key")), tags))
     if settings.classes and venue_classes is not None:
         venues = _named(
-            venue_classes.select("venue", fold(F.col("class")).alias("key")),
+            venue_classes.select("venue", fold(F.col("class"), checkins.sparkSession).alias("key")),
             {fold_text(name): name for name in settings.classes},
         )
         visits = checkins.where(F.col("count") > 0).join(venues, "venue", how="inner")

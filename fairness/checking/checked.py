@@ -34,7 +34,7 @@ def check_inputs(
     typed: Mapping[InputSource, DataFrame], scope: Scope, capacity: Capacity, keep: Keep
 ) -> CheckedInputs:
     rows = with_all_reasons(typed, scope, capacity, keep)
-    counts, by_day = count_inputs(rows, capacity, scope.counted_since)
+    counts, by_day = count_inputs(rows, capacity, scope)
     checked = CheckedInputs({}, {}, {}, judge_inputs(rows, counts, scope, capacity), counts, by_day)
     for source, frame in rows.items():
         name, kind, kept = source.name, source.kind, _kept(frame, source.kind)

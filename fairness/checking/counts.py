@@ -9,27 +9,30 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from fairness.checking.row_counts import RowCounts
+from fairness.checking.set_aside import Scope
 from fairness.engine.driver import collect
+from fairness.engine.frames import stacked
 from fairness.inputs.kind import InputSource
 from fairness.inputs.rows import optional
 from fairness.reading.convert import FILE_COLUMNS
 from fairness.settings import Capacity
+from fairness.tables import LONG_AGO
 
 Counts = Mapping[InputSource, pd.DataFrame]
 
 
-_FIRST_DAY, _LAST_DAY = dt.date(1900, 1, 1), dt.date(9000, 1, 1)
+_LAST_DAY = dt.date(9000, 1, 1)
 _DAY_KEY = ["system", "day", "reason", FILE_COLUMNS]
 
 
 def count_inputs(
-    rows: Mapping[InputSource, DataFrame], capacity: Capacity, since: dt.date | None = None
+    rows: Mapping[InputSource, DataFrame], capacity: Capacity, scope: Scope
 ) -> tuple[Counts, Counts]:
     """Each input's counts by user, and by day.
 
     The first, by reason and by the inputs that a row's user is in (`seen_in`): rows, users of
     kept rows, rows at an unknown venue (`stray`), and sums of coordinates over `points`.
-    The second, by `_DAY_KEY`: rows and roughly their users. Before the window, it starts `since`.
+    The second, by `_DAY_KEY`: rows and roughly their users, without days long before the window.
     """
     by_user = reduce(DataFrame.unionByName, (_by_user(s.name, f) for s, f in rows.items()))
     inputs_of_user = F.collect_set("input").over(Window.partitionBy("user"))
@@ -40,7 +43,7 @@ def count_inputs(
         .groupBy("input", "reason", "seen_in")
         .agg(F.count("user").alias("users"), *sums)
     )
-    both = counted.unionByName(_by_day(rows, since), allowMissingColumns=True)
+    both = stacked([counted, *(_by_day(s, frame, scope) for s, frame in rows.items())])
     found = collect(both, "counts of rows", capacity)
     of_users, of_days = found[found["seen_in"].notna()], found[found["seen_in"].isna()]
     return (
@@ -49,32 +52,28 @@ def count_inputs(
     )
 
 
-def _by_day(rows: Mapping[InputSource, DataFrame], since: dt.date | None) -> DataFrame:
-    def keyed(source: InputSource, frame: DataFrame) -> DataFrame:
-        system = source.kind.name_column if source.kind.names_systems else None
-        day = optional(frame, "day", "date")
-        # Spark's calendar is longer than Python's, and a stray row can be of any year.
-        day = F.when(day < _FIRST_DAY, _FIRST_DAY).when(day > _LAST_DAY, _LAST_DAY).otherwise(day)
-        return frame.select(
-            F.lit(source.name).alias("input"),
-            optional(frame, system or "", "string").alias("system"),
-            day.alias("day"),
-            F.coalesce(optional(frame, FILE_COLUMNS, "string"), F.lit("")).alias(FILE_COLUMNS),
-            optional(frame, "user", "string").alias("user"),
-            "reason",
-            "rows",
-        )
-
-    reason = F.coalesce("reason", F.lit(""))
-    is_old = (reason == "before_window") & (F.col("day") < F.lit(since) if since else F.lit(True))
-    # An exact count of users would shuffle nearly every row.
-    users = F.approx_count_distinct("user", 0.1).alias("users")
-    return (
-        reduce(DataFrame.unionByName, (keyed(*each) for each in rows.items()))
-        .where((reason != "after_date") & ~is_old)
-        .groupBy("input", *_DAY_KEY)
-        .agg(F.sum("rows").alias("rows"), users)
+def _by_day(source: InputSource, rows: DataFrame, scope: Scope) -> DataFrame:
+    kind, reason = source.kind, F.coalesce("reason", F.lit(""))
+    # Spark's calendar is longer than Python's, and a stray row can be of any year.
+    day, since = optional(rows, "day", "date"), scope.counted_since(kind)
+    is_old = day < (since or LONG_AGO)
+    is_wanted = (reason != "after_date") & ~(
+        (reason == "before_window") & (is_old | F.lit(not since))
     )
+    if not kind.is_history:
+        is_old = day < LONG_AGO
+    keyed = rows.where(is_wanted).select(
+        optional(rows, (kind.names_systems and kind.name_column) or "", "string").alias("system"),
+        F.when(is_old, LONG_AGO).when(day > _LAST_DAY, _LAST_DAY).otherwise(day).alias("day"),
+        F.coalesce(optional(rows, FILE_COLUMNS, "string"), F.lit("")).alias(FILE_COLUMNS),
+        F.when(~is_old | day.isNull(), optional(rows, "user", "string")).alias("user"),
+        "reason",
+        "rows",
+    )
+    # An exact count of users would shuffle nearly every row.
+    users = F.approx_count_distinct("user").cast("long").alias("users")
+    counted = keyed.groupBy(*_DAY_KEY).agg(F.sum("rows").alias("rows"), users)
+    return counted.withColumn("input", F.lit(source.name))
 
 
 def _by_user(name: str, rows: DataFrame) -> DataFrame:

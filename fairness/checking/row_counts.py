@@ -4,7 +4,8 @@ from pydantic import BaseModel
 
 FORGOTTEN = "forgotten"
 HIDES_ROWS = "unclosed_quote"  # This reason outranks all others.
-TALLY = ("source", "day", "reason", "rows")  # All that stays of a forgotten user's row.
+# All that stays of a forgotten user's row.
+TALLY = ("source", "file_columns", "day", "reason", "rows")
 
 
 class RowCounts(BaseModel):

@@ -1,6 +1,7 @@
 """Reasons to set a row aside that depend on the night, on other rows or on the venues."""
 
 import datetime as dt
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -22,7 +23,8 @@ class Scope:
     area: BoundingBox | None = None
     locations: PlaceScheme | None = None
     needs_rank: bool = False
-    counted_since: dt.date | None = None  # Days before the window are counted from this one on.
+    counted_since: Callable[[InputKind], dt.date | None] = lambda _: None
+    """Earlier rows are not counted by day."""
 
     @property
     def by_venue(self) -> bool:

@@ -76,7 +76,8 @@ def _called(counted: CountedInput, name: str) -> str:
 
 
 def _with(rows: pd.DataFrame, name: str) -> pd.Series:
-    return rows["file_columns"].map(lambda names: name in names.split()).astype(bool)
+    layouts = rows["file_columns"]
+    return layouts.isin([names for names in layouts.unique() if name in names.split()])
 
 
 def _without(rows: pd.DataFrame, name: str) -> pd.Series:

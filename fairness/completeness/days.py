@@ -12,7 +12,6 @@ from fairness.completeness.phrases import day_ranges, quoted
 from fairness.completeness.records import Shortfall
 from fairness.completeness.thin_days import DailySeries, is_sporadic, missing_rows
 
-_RECENT_HISTORY_DAYS = 28  # What is checked of history, unless the window is longer.
 _MOST_DAYS = 400  # Before the window, or else before the last row. A stray date can be any age.
 _HANDOVER_DAYS = 14
 _FEWEST_DAILY_USERS = 5
@@ -116,8 +115,7 @@ class _Calendar:
         night = self._night
         if not self._kind.is_history:
             return night.window_start(self._kind) or dt.date.min
-        recent = night.date - dt.timedelta(_RECENT_HISTORY_DAYS - 1)
-        return min(recent, night.first_day or recent)
+        return night.first_checked_history
 
     def _missing(
         self, systems: Sequence[str], expects_last_days: bool, may_be_sporadic: bool

@@ -13,6 +13,7 @@ from fairness.inputs import INPUTS
 from fairness.inputs.kind import ANY_HISTORY, InputKind
 
 DAYS_BEFORE_WINDOW = 35  # They show the usual volume and the weekly rhythm.
+_RECENT_HISTORY_DAYS = 28  # What is checked of history, unless the window is longer.
 
 GroupSizes = Mapping[str, Mapping[str, float]]  # By attribute and group.
 
@@ -75,3 +76,13 @@ class Night:
 
     def window_start(self, kind: InputKind) -> dt.date | None:
         return self.first_day if kind.is_windowed else None
+
+    @property
+    def first_checked_history(self) -> dt.date:
+        recent = self.date - dt.timedelta(_RECENT_HISTORY_DAYS - 1)
+        return min(recent, self.first_day or recent)
+
+    def counted_since(self, kind: InputKind) -> dt.date | None:
+        """Earlier rows are not counted by day. None if all are."""
+        start = self.first_checked_history if kind.is_history else self.window_start(kind)
+        return start and start - dt.timedelta(DAYS_BEFORE_WINDOW)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
-from scipy import stats
+import scipy  # Its `stats` is slow to load, and loads on first use.
 
 from fairness.completeness.nights import CountedInput, EarlierNight, GroupSizes, Night
 from fairness.completeness.phrases import listed, quoted
@@ -13,6 +13,7 @@ from fairness.completeness.records import Shortfall
 from fairness.completeness.thin_days import THIN
 from fairness.groups.members import head_count
 from fairness.names import fold_text
+from fairness.tables import LONG_AGO
 
 _MOST_LOST = 0.1  # People leave and exports are corrected, but not by this share in a night.
 _FEWEST_LOST = 10
@@ -29,6 +30,10 @@ def vanished_rows(counted: CountedInput, night: Night, then: EarlierNight) -> It
     if before.empty:
         return
     start = night.window_start(kind)
+    if kind.is_history and (since := night.counted_since(kind)):
+        before, now = (
+            r.assign(day=r["day"].where(r["day"] >= since, LONG_AGO)) for r in (before, now)
+        )
     if kind.has_days:
         start = start or _rolled_to(before, now, night.date - then.date)
         before, now = (rows[rows["day"].between(start, then.date)] for rows in (before, now))
@@ -84,7 +89,7 @@ def unmatched_users(
     share = before.labelled_users / before.users
     has_halved = now < before.labelled_users / 2 and now < share * log.users / 2
     counts = [[now, log.users - now], [before.labelled_users, before.users - before.labelled_users]]
-    if has_halved and stats.fisher_exact(counts).pvalue < _CHANCE:
+    if has_halved and scipy.stats.fisher_exact(counts).pvalue < _CHANCE:
         problem = (
             f"it has {now:,} of the {log.users:,} users in {log.name}, where the night of "
             f"{then.date} had {before.labelled_users:,} of {before.users:,}"

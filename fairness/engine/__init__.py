@@ -1,1 +1,1 @@
-"""Starting Spark, and bringing its rows to the driver."""
+"""Starting an engine, all that differs between engines, and bringing rows to the driver."""

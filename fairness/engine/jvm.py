@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from fairness.engine import functions as F
+from fairness.engine.kinds import Engine, engine_of
 from fairness.redact import redact
 
 if TYPE_CHECKING:
@@ -24,11 +27,15 @@ def start_jvm() -> SparkConf:
 
 
 def is_on_one_machine(spark: SparkSession) -> bool:
-    return str(spark.sparkContext.master).startswith("local")
+    """False where we cannot know."""
+    return engine_of(spark) is Engine.JVM and str(spark.sparkContext.master).startswith("local")
 
 
 def cores(spark: SparkSession) -> int:
-    return spark.sparkContext.defaultParallelism
+    """Where the engine does not say, ours."""
+    if engine_of(spark) is Engine.JVM:
+        return spark.sparkContext.defaultParallelism
+    return os.cpu_count() or 1
 
 
 def broadcast(spark: SparkSession, value: Any) -> Broadcast[Any]:
@@ -47,7 +54,7 @@ def hadoop_file_system(spark: SparkSession, uri: str) -> Any:
 
 
 def unicode_fold(text: Column) -> Column:
-    """Spark has no Unicode normalisation, so this calls the ICU library that Spark ships."""
+    """Calls the ICU library that Spark ships, so that executors need no Python."""
 
     def icu(owner: str, method: str, text: Column) -> Column:
         return F.reflect(F.lit(f"com.ibm.icu.{owner}"), F.lit(method), text, F.lit(True))
@@ -57,8 +64,11 @@ def unicode_fold(text: Column) -> Column:
 
 
 def engine_errors() -> tuple[type[Exception], ...]:
-    from py4j.protocol import Py4JJavaError
     from pyspark.errors import PySparkException
+
+    if find_spec("py4j") is None:  # As with PySpark's thin client.
+        return (PySparkException,)
+    from py4j.protocol import Py4JJavaError
 
     return Py4JJavaError, PySparkException
 
@@ -74,4 +84,4 @@ def as_os_error() -> Iterator[None]:
 def cause_of(error: Exception) -> str:
     """The innermost cause, on one line and without Java's stack."""
     causes = re.findall(r"^(?:Caused by)?: (.*)", str(error), re.MULTILINE)
-    return redact((causes[-1] if causes else str(error).partition("\n")[0])[:400])
+    return redact((causes[-1] if causes else str(error).strip().partition("\n")[0])[:400])

@@ -1,96 +1,87 @@
-"""Starts Spark. Whatever `spark-submit` or the user's Spark files set is left as it is."""
+"""Chooses the engine for a run that brings no session of its own, and starts it."""
 
-import logging
 import os
-import re
-import shutil
-import subprocess
-import sys
-from importlib import resources
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
+import pyspark
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from fairness.engine.jvm import start_jvm
+from fairness.engine import embedded
+from fairness.engine.classic import SUBMITTED, jvm_session
+from fairness.engine.jvm import cause_of
+from fairness.engine.kinds import Engine
 from fairness.errors import ConfigError
 
-_OLDEST_JAVA = 17
-_INSTALL_JAVA = (
-    f"Install Java {_OLDEST_JAVA} or 21 (`sudo apt install default-jre-headless`, or "
-    "`brew install openjdk@21`), and set JAVA_HOME if it is not on PATH."
+# Whoever has set one of these means Spark to run in a certain way.
+_SPARK_SETTINGS = (
+    *(SUBMITTED, "PYSPARK_SUBMIT_ARGS", "SPARK_SUBMIT_OPTS", "SPARK_DRIVER_MEMORY"),
+    *("SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "MASTER"),
 )
 
-_EVERYWHERE = {
-    "spark.app.name": "placefair",
-    # Noting each expression's place in our source triples the time that it takes to build a query.
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
-}
-_ON_ONE_MACHINE = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.ui.enabled": "false",
-    "spark.driver.maxResultSize": "0",  # [capacity] is the limit, and says what to do.
-    "spark.sql.artifact.isolation.enabled": "false",  # Its class loader slows every query.
-    "spark.sql.codegen.cache.maxEntries": "2000",
-    "spark.sql.shuffle.partitions": "16",
-    "spark.sql.adaptive.coalescePartitions.minPartitionSize": "2m",
-}
+
+@dataclass(frozen=True)
+class Launch:
+    """What the user has asked for."""
+
+    engine: str | None = None
+    master: str | None = None
+    remote: str | None = None
+    verbose: bool = False
+
+    def choose(self, needs_jvm: str | None = None) -> Engine:
+        """`needs_jvm` says what in the config the embedded engine cannot reach."""
+        asked = {self.engine, self.master and Engine.JVM, self.remote and Engine.CONNECT}
+        asked -= {None, "auto"}
+        if len(asked) > 1:
+            raise ConfigError(
+                "--master is for the engine jvm, and --remote for connect. Give only one of them, "
+                "and no other --engine."
+            )
+        obstacle = needs_jvm or embedded.why_unavailable()
+        if not asked:
+            if self._address:
+                return Engine.CONNECT
+            return Engine.JVM if obstacle or _has_spark_settings() else Engine.EMBEDDED
+        if (name := asked.pop()) not in list(Engine):
+            raise ConfigError(f"{name!r} is no engine; use auto, {', '.join(Engine)}.")
+        if name == Engine.EMBEDDED and obstacle:
+            raise ConfigError(f"The embedded engine cannot run: {obstacle}. Or use the engine jvm.")
+        if name == Engine.CONNECT and not self._address:
+            raise ConfigError("The engine connect needs --remote sc://HOST:PORT, or SPARK_REMOTE.")
+        return Engine(str(name))
+
+    @contextmanager
+    def session(self, needs_jvm: str | None = None, stop: bool = True) -> Iterator[SparkSession]:
+        """Without `stop`, a JVM stays up for the next run, since it is slow to start."""
+        engine = self.choose(needs_jvm)
+        if engine is Engine.EMBEDDED:
+            with embedded.embedded_session(self.verbose) as spark:
+                yield spark
+            return
+        is_classic = engine is Engine.JVM
+        spark = jvm_session(self.master, self.verbose) if is_classic else self._connected()
+        try:
+            yield spark
+        finally:
+            if stop:
+                spark.stop()
+
+    @property
+    def _address(self) -> str | None:
+        return self.remote or os.environ.get("SPARK_REMOTE")
+
+    def _connected(self) -> SparkSession:
+        try:
+            return SparkSession.builder.remote(str(self._address)).getOrCreate()
+        except PySparkException as error:
+            raise ConfigError(f"Cannot use Spark Connect: {cause_of(error)}") from None
 
 
-def start_session(master: str | None = None, verbose: bool = False) -> SparkSession:
-    is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    if not is_submitted:
-        require_java()
-        _prepare_jvm(master, verbose)
-    conf = start_jvm()
-    if master:
-        conf.setMaster(master)
-    conf.setIfMissing("spark.master", "local[*]")
-    is_local = conf.get("spark.master", "").startswith("local")
-    defaults = _EVERYWHERE | (_ON_ONE_MACHINE if is_local else {})
-    if is_local:
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    if not is_submitted:
-        conf.set("spark.ui.showConsoleProgress", "false")  # PySpark turns it on for its shell.
-    elif not verbose:
-        defaults["spark.log.level"] = "OFF"
-    if not verbose:
-        for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-            logging.getLogger(logger).disabled = True
-    for key, value in defaults.items():
-        conf.setIfMissing(key, value)
-    return SparkSession.builder.config(conf=conf).getOrCreate()
-
-
-def require_java() -> None:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which(Path(home, "bin", "java") if home else "java")
-    if java is None:
-        where = f"JAVA_HOME ({home}) holds no Java" if home else "Java is not installed"
-        raise ConfigError(f"{where}, and Spark needs it. {_INSTALL_JAVA}")
-    said = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
-    found = re.search(r'version "(?:1\.)?(\d+)', said.stderr + said.stdout)
-    if found is None:
-        raise ConfigError(f"{java} does not run, and Spark needs it. {_INSTALL_JAVA}")
-    if int(found[1]) < _OLDEST_JAVA:
-        raise ConfigError(f"Java {found[1]} is too old for Spark. {_INSTALL_JAVA}")
-
-
-def _prepare_jvm(master: str | None, verbose: bool) -> None:
-    """Through the environment, which Spark ranks below every setting of the user's."""
-    third = psutil.virtual_memory().total // 3 // 2**20
-    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{min(max(third, 1024), 4096)}m")
-    options = [
-        "-XX:+UseParallelGC",
-        "-XX:-DontCompileHugeMethods",  # Else the code that checks a wide file is interpreted.
-        # Native algebra gains nothing here, and complains if it is missing.
-        "-Ddev.ludovic.netlib.blas.allowNative=false",
-        "-Ddev.ludovic.netlib.lapack.allowNative=false",
-    ]
-    if (master or "local").startswith("local"):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    if not verbose:
-        quiet = resources.files("fairness.engine") / "quiet.properties"
-        options.append(f"-Dlog4j2.configurationFile={Path(str(quiet)).as_uri()}")
-    os.environ.setdefault("SPARK_SUBMIT_OPTS", " ".join(options))
+def _has_spark_settings() -> bool:
+    home = Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
+    is_configured = (home / "conf" / "spark-defaults.conf").exists()
+    return is_configured or any(name in os.environ for name in _SPARK_SETTINGS)

@@ -37,7 +37,9 @@ def rejects_without_forgotten(rejects: DataFrame, forgotten: Forgotten) -> DataF
     if not forgotten:
         return rejects
     marked = _flagged(rejects, "_named", _pieces_of_raw(forgotten), forgotten.mentions)
-    return marked.where(~F.col("_named")).drop("_named")
+    # Not as a filter: Sail would move it down the plan, and lose the columns that lambdas use.
+    once_or_never = F.explode(F.when(~F.col("_named"), F.array(F.lit(True))))
+    return marked.withColumn("_kept", once_or_never).drop("_named", "_kept")
 
 
 def _hashed(key: str, text: Column) -> Column:

@@ -102,7 +102,7 @@ class _Removal:
             if snapshot and snapshot.without_users != self._forgotten.fingerprint:
                 snapshot = self._without_them(snapshot, name)
                 write_snapshot(folder, path, snapshot, self._own)
-            kept = {newest_name(folder, path), *(snapshot.batches if snapshot else ())}
+            kept = {newest_name(folder, path), *(snapshot.folders if snapshot else ())}
         except (DamagedStateError, _UnreadableError):
             self.removed.unreadable += 1
         for entry in sorted(set(entries).difference(kept), key=lambda e: not e.endswith(".json")):
@@ -128,7 +128,8 @@ class _Removal:
             batches[kept] = [replace(file, uri=stored_name(file.uri)) for file in files]
             seals[kept] = seal_batch(self._folder, f"{path}/{kept}")
         without = self._forgotten.fingerprint
-        return old.model_copy(update={"batches": batches, "seals": seals, "without_users": without})
+        changes = {"batches": batches, "seals": seals, "without_users": without, "roll_up": None}
+        return old.model_copy(update=changes)
 
     def from_table(self, path: str) -> None:
         """A file of a run's private table is replaced in one step."""

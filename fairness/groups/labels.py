@@ -16,9 +16,9 @@ _ACCENTED = {
 _ANY_OTHER = "*"
 
 
-def _first_name(name: Column) -> Column:
+def _first_name(folded: Column) -> Column:
     """The first run of letters, without accents, as the SSA spells names."""
-    plain = F.translate(fold(name), "".join(_ACCENTED), "".join(_ACCENTED.values()))
+    plain = F.translate(folded, "".join(_ACCENTED), "".join(_ACCENTED.values()))
     return F.regexp_extract(F.translate(plain, "'’", ""), r"\p{L}+", 0)
 
 
@@ -44,8 +44,9 @@ def telling_names(births: DataFrame, rule: NameLabels) -> DataFrame:
 
 def gender_from_names(profiles: DataFrame, births: DataFrame, rule: NameLabels) -> DataFrame:
     """Memberships. A user whose profiles give different first names gets none."""
+    first_name = _first_name(fold(F.col("name"), profiles.sparkSession))
     named = (
-        profiles.select("user", _first_name(F.col("name")).alias("first_name"))
+        profiles.select("user", first_name.alias("first_name"))
         .groupBy("user")
         .agg(F.min("first_name").alias("first_name"), F.max("first_name").alias("last"))
         .where(F.col("first_name") == F.col("last"))
@@ -70,11 +71,13 @@ def group_from_photos(photos: DataFrame, rule: PhotoLabels) -> DataFrame:
         photos.withColumn("position", F.row_number().over(oldest_first))
         .where(F.col("position") <= rule.first_photos)
         .select("user", F.explode("labels").alias("label"))
-        .withColumn("folded", fold(F.col("label")))
+        .withColumn("folded", fold(F.col("label"), photos.sparkSession))
     )
     spellings = (
-        votes.groupBy("folded")
-        .agg(F.mode("label", deterministic=True).alias("spelling"))
+        votes.groupBy("folded", "label")
+        .agg((-F.count("*")).alias("rarity"))
+        .groupBy("folded")
+        .agg(F.min(F.struct("rarity", "label"))["label"].alias("spelling"))
         .select("folded", _mapped(rule).alias("group"))
     )
     most_votes = Window.partitionBy("user").orderBy(F.desc("votes"))

@@ -64,7 +64,7 @@ class Photos(InputKind):
         prose = F.regexp_replace(F.coalesce("caption", F.lit("")), _NOT_A_HASHTAG, " ")
         hashtags = F.regexp_extract_all(prose, F.lit(_HASHTAG))
         rows = rows.withColumn("tags", F.array_join(F.concat("tags", hashtags), _BETWEEN_TAGS))
-        folded = F.split(fold(F.col("tags")), _BETWEEN_TAGS)
+        folded = F.split(fold(F.col("tags"), rows.sparkSession), _BETWEEN_TAGS)
         tags = F.transform(folded, lambda tag: F.ltrim(tag, F.lit("# ")))
         return rows.withColumn("tags", F.array_distinct(F.array_remove(tags, "")))
 

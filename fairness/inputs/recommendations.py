@@ -27,7 +27,7 @@ class Recommendations(InputKind):
     )
     audit = "recommenders"
     has_days = is_windowed = at_venues = may_have_other_users = True
-    stored_as = "daily sums"
+    stored_as = "daily rows"
     name_column = "recommender"
     names_systems = True
     rank_column = "rank"

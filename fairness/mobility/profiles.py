@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fairness.engine.driver import collect_large
 from fairness.errors import CapacityError
-from fairness.places.decimal import DecimalCells, coarser
+from fairness.places.decimal import DecimalCells, coarser, finest
 from fairness.settings import Capacity
 
 
@@ -45,9 +45,8 @@ def visit_counts(checkins: DataFrame, digits: list[float]) -> DataFrame:
 
 def collect_visits(checkins: DataFrame, digits: Iterable[float], capacity: Capacity) -> VisitCounts:
     levels = sorted(set(digits))
-    # Whole digits nest, so the finest of them gives the others. Fractional digits do not.
     whole = [places for places in levels if float(places).is_integer()]
-    counted = [places for places in levels if places not in whole[:-1]]
+    counted = finest(levels)
     table = collect_large(visit_counts(checkins, counted), "visit profiles", capacity)
     users = pc.unique(table["user"]).sort()
     if len(users) > capacity.max_users:

@@ -5,7 +5,6 @@ fewer rows. Windows over those rows join the days up again and judge whole trips
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
@@ -13,12 +12,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairness.engine.driver import Keep
+from fairness.engine.frames import stacked
 from fairness.mobility.funnel import count_survivors, furthest_steps
 from fairness.mobility.settings import Trips
 from fairness.places.grid import Grid, unpack
 from fairness.settings import Capacity
 from udfs.motion import Rules
-from udfs.stretches import DAY, OFF_GRID, STRETCH, Step, find_stretches
+from udfs.stretches import DAY, OFF_GRID, STRETCH, Step, find_stretches, unbroken
 
 
 @dataclass(frozen=True)
@@ -75,20 +75,21 @@ def _stretches(fixes: DataFrame, cells: Grid, rules: Rules) -> DataFrame:
     on_earth = lat.between(-90, 90) & lon.between(-180, 180)
     is_placed = (on_earth & ((lat != 0) | (lon != 0)) & second.isNotNull()).eqNullSafe(True)
     days = F.sequence(*(F.floor((second + side * rules.reach) / DAY) for side in (-1, 1)))
+    # Sail drops a sort whose order no later step declares a need for. A window declares it.
+    in_order = Window.partitionBy("user", "day").orderBy("second", "lat", "lon")
     placed = (
         fixes.where(is_placed)
         .select("user", F.explode(days).alias("day"), second.alias("second"), "lat", "lon")
-        .repartition("user", "day")
-        .sortWithinPartitions("user", "day", "second", "lat", "lon")
+        .withColumn("position", F.row_number().over(in_order))
         .withColumn("cell", F.coalesce(cells.cell(lat, lon), F.lit(OFF_GRID)))
-        .mapInArrow(partial(find_stretches, rules=rules), from_arrow_schema(STRETCH))
+        .mapInArrow(lambda days: find_stretches(unbroken(days), rules), from_arrow_schema(STRETCH))
     )
     unplaced = (
         fixes.where(~is_placed)
         .groupBy("user")
         .agg(_step(Step.RAW).alias("passed"), F.count("*").alias("fixes"))
     )
-    return placed.unionByName(unplaced, allowMissingColumns=True)
+    return stacked([placed, unplaced])
 
 
 def _join_up(stretches: DataFrame, settings: Trips) -> DataFrame:
@@ -149,4 +150,4 @@ def _visits(stretches: DataFrame, cells: Grid) -> DataFrame:
 
 
 def _step(step: Step) -> Column:
-    return F.lit(step.value)
+    return F.lit(step.value).cast("long")

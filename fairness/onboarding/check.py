@@ -47,7 +47,7 @@ def describe_inputs(reader: Reader, sources: list[InputSource], scope: Scope) ->
             first = typed[source].rows.coalesce(1).limit(limits[source])
             rows[source] = keep_in_memory(one_each(first))
     rows = with_all_reasons(rows, scope, capacity, keep_in_memory)
-    counts, _ = count_inputs(rows, capacity)
+    counts, _ = count_inputs(rows, capacity, scope)
     sampled = [
         source
         for source, counted in counts.items()
@@ -116,12 +116,12 @@ def _layout(group: FileGroup, spec: Input) -> str:
 
 def _extents(rows: Mapping[InputSource, DataFrame], capacity: Capacity) -> pd.DataFrame:
     def extent(source: InputSource, frame: DataFrame) -> DataFrame:
-        ends = (
-            end(optional(frame, column, sql_type)).cast("string").alias(f"{end.__name__}_{column}")
-            for column, sql_type in (("day", "date"), ("lat", "double"), ("lon", "double"))
-            for end in (F.min, F.max)
+        types = {"day": "date", "lat": "double", "lon": "double"}
+        kept = frame.where(F.col("reason").isNull()).select(
+            *(optional(frame, name, sql_type).alias(name) for name, sql_type in types.items())
         )
-        return frame.where(F.col("reason").isNull()).agg(F.lit(source.name).alias("input"), *ends)
+        ends = (end(n).alias(f"{end.__name__}_{n}") for n in types for end in (F.min, F.max))
+        return kept.agg(*ends).withColumn("input", F.lit(source.name))
 
     together = reduce(DataFrame.union, (extent(*item) for item in rows.items()))
     return collect(together, "extents", capacity).set_index("input")
@@ -133,8 +133,8 @@ def _what_found(counted: pd.DataFrame, extent: pd.Series, is_sample: bool) -> It
     yield _line("rows", ", ".join(facts + [f"{n:,} {why}" for why, n in counts.set_aside.items()]))
     if users := kept_part(counted)["users"].sum():
         yield _line("users", f"{users:,}")
-    if extent.get("min_day"):
+    if pd.notna(extent["min_day"]):
         yield _line("days", f"{extent['min_day']} to {extent['max_day']}")
-    if extent.get("min_lat"):
+    if pd.notna(extent["min_lat"]):
         south, north, west, east = map(float, extent[["min_lat", "max_lat", "min_lon", "max_lon"]])
         yield _line("area", f"lat {south:.4f} to {north:.4f}, lon {west:.4f} to {east:.4f}")

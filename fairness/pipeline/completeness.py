@@ -25,7 +25,7 @@ def with_completeness(
     group_sizes: GroupSizes,
     earlier: Sequence[EarlierNight],
 ) -> Results:
-    """`results` are screened for ids, so tonight's counts take the names that earlier nights have."""
+    """`results` are screened for ids, and the counts take the same names as they have."""
     screen = loaded.screen
     declared = [source.name for source in loaded.by_day if source.kind.group_source == "declared"]
     inputs = [

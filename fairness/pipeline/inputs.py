@@ -1,8 +1,7 @@
 """Reads a night's inputs. Only here is the config turned into what reading and checking take."""
 
 import contextlib
-import datetime as dt
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,31 +11,30 @@ from fairness.anonymity.hiding import IdScreen
 from fairness.anonymity.stand_ins import StandIns
 from fairness.checking.checked import CheckedInputs, check_inputs
 from fairness.checking.set_aside import Scope
-from fairness.completeness.nights import DAYS_BEFORE_WINDOW
+from fairness.completeness.nights import Night
 from fairness.config.model import Config
 from fairness.engine.driver import Keep
+from fairness.engine.kinds import engine_of
 from fairness.errors import ConfigError
 from fairness.forgetting.keeping_out import rejects_without_forgotten
 from fairness.forgetting.register import Forgotten, read_register
 from fairness.inputs import BY_NAME
 from fairness.inputs.groups import Births, Reference
-from fairness.inputs.history import Checkins
 from fairness.inputs.kind import InputKind, InputSource
-from fairness.inputs.recommendations import Recommendations, TargetTable
+from fairness.inputs.recommendations import TargetTable
 from fairness.inputs.rows import one_each
 from fairness.inputs.settings import Input, check_column_names
 from fairness.onboarding.check import describe_inputs
 from fairness.pipeline.personal import ForgetfulReader, user_ids
-from fairness.places.grid import Grid
+from fairness.pipeline.state_requests import state_request
 from fairness.progress import progress
-from fairness.reading.convert import FILE_COLUMNS
 from fairness.reading.files import files_of, reading_errors
 from fairness.reading.reader import Reader
-from fairness.seeds import fingerprint
-from fairness.state.daily_counts import InputRows, InputState, StateRequest
-from fairness.storage import Folder, open_folder
+from fairness.redact import redact
+from fairness.settings import is_uri
+from fairness.state.daily_counts import InputRows, InputState
+from fairness.storage import Folder, is_remote, open_folder
 from fairness.store.archive import Archive
-from fairness.versions import placefair_version
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +85,7 @@ def _load(
     forgotten: Forgotten,
     stand_ins: StandIns,
 ) -> LoadedInputs:
+    progress.info("Engine: %s", engine_of(spark))
     reader, read = Reader(spark, config.zone, config.capacity), {}
     for source in sources_of(config, frames):
         with reading_errors(source, config.capacity):
@@ -94,7 +93,7 @@ def _load(
             files = own.files
             if state_of and files and source.kind.has_days:
                 progress.info("Reading %s", source.name)
-                state, request = state_of(source.kind), _request(source, config)
+                state, request = state_of(source.kind), state_request(source, config)
                 request = replace(request, without_users=forgotten.fingerprint)
                 read[source] = state.refresh(files, own.read, request)
             else:
@@ -126,7 +125,17 @@ def _load(
     return LoadedInputs(**vars(checked), screen=screen)
 
 
-def sources_of(config: Config, frames: Mapping[str, DataFrame]) -> list[InputSource]:
+def needs_jvm(config: Config, given: Collection[str] = ()) -> str | None:
+    """What only Spark's catalogs or Hadoop's file systems reach. `given` come as DataFrames."""
+    for source in sources_of(config, dict.fromkeys(given)):
+        path = source.spec.path or ""
+        needs_hadoop = is_remote(path) or (is_uri(path) and "{" in path)
+        if source.name not in given and (source.spec.table or needs_hadoop):
+            return f"{source} needs Spark"
+    return f"the output {redact(config.output)} needs Spark" if is_remote(config.output) else None
+
+
+def sources_of(config: Config, frames: Mapping[str, DataFrame | None]) -> list[InputSource]:
     """The inputs, and the side tables of labels and criteria. A DataFrame needs no section."""
     if unknown := frames.keys() - BY_NAME.keys():
         raise ConfigError(f"{min(unknown)!r} is no input; use {', '.join(BY_NAME)}.")
@@ -158,35 +167,5 @@ def _scope(config: Config) -> Scope:
     audit = config.recommenders
     locations = audit.locations if audit else None
     needs_rank = audit is not None and audit.position_weighting != "none"
-    since = config.first_day and config.first_day - dt.timedelta(DAYS_BEFORE_WINDOW)
+    since = Night(config.last_day, config.first_day).counted_since
     return Scope(config.date, config.first_day, config.area, locations, needs_rank, since)
-
-
-def _request(source: InputSource, config: Config) -> StateRequest:
-    assert config.date is not None
-    audit = config.recommenders
-    needs_events = {
-        Checkins.name: audit and audit.study and not studies_traces(config),
-        Recommendations.name: audit and audit.rerank,
-    }
-    by_day = source.kind.stored_as != "events" and not needs_events.get(source.name)
-    first_day = config.first_day if source.kind.is_windowed else None
-    forget_before = None
-    if first_day and config.nights.retention_days:
-        forget_before = min(first_day, retained_from(config) or first_day)
-    reading = source.spec.model_dump(exclude={"path", "max_set_aside"})
-    settings = fingerprint(reading, config.zone, by_day, placefair_version(), FILE_COLUMNS)
-    return StateRequest(settings, min(config.date, config.today), first_day, forget_before, by_day)
-
-
-def retained_from(config: Config) -> dt.date | None:
-    if config.date is None or config.nights.retention_days is None:
-        return None
-    # A date mistyped into the future must not make every night look old.
-    return min(config.date, config.today) - dt.timedelta(days=config.nights.retention_days - 1)
-
-
-def studies_traces(config: Config) -> bool:
-    """Trips go from cell to cell, so a study of other locations follows check-ins."""
-    on_grid = not config.recommenders or isinstance(config.recommenders.locations, Grid)
-    return config.inputs.traces is not None and on_grid

@@ -17,6 +17,7 @@ from fairness.config.definitions import definitions, target_fingerprint
 from fairness.config.model import Config
 from fairness.disclosure.concealed import is_concealed
 from fairness.engine.driver import Keep, collect, keep_in_memory
+from fairness.engine.kinds import engine_of
 from fairness.engine.sql_settings import audit_settings
 from fairness.errors import ConfigError
 from fairness.evidence.settings import each_limit
@@ -79,7 +80,7 @@ def run_night(
             if isinstance(table, pa.Table):
                 folder.write_table(f"{path}/part-00000.parquet", table)
             else:
-                table.write.parquet(folder.spark_uri(path))
+                folder.write_frame(path, table)
         private = open_folder(folder.location(archive.private_path(run_id)), spark)
         run = Run(results, folder.location(archive.run_path(run_id)), private)
         archive.publish(results, run.report())
@@ -165,7 +166,7 @@ def _results(
         date=config.date,
         seed=config.seed,
         config=_without_secrets(config),
-        versions=versions(spark.version),
+        versions=versions(engine_of(spark).value, spark.version),
         definitions=definitions(config, targets),
         rows=loaded.counts,
         warnings=[redact(warning) for warning in warnings],

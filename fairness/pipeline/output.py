@@ -11,12 +11,12 @@ from fairness.engine import jvm
 from fairness.engine.driver import Keep, count_rows
 from fairness.errors import ConfigError
 from fairness.forgetting.removal import finish_forgetting
-from fairness.pipeline.inputs import retained_from
 from fairness.pipeline.personal import keeping_refused_rows
+from fairness.pipeline.state_requests import retained_from
 from fairness.redact import redact
 from fairness.settings import is_uri
 from fairness.state.snapshots import remove_other_inputs, tidy_state
-from fairness.storage import Folder, literal_glob, open_folder
+from fairness.storage import Folder, open_folder
 from fairness.store.archive import Archive, tidying
 from fairness.store.leases import live_runs
 
@@ -58,9 +58,9 @@ def keep_in_folder(folder: Folder, path: str) -> Keep:
     numbers = itertools.count()
 
     def keep(frame: DataFrame) -> DataFrame:
-        uri = folder.spark_uri(f"{path}/{next(numbers)}")
-        frame.write.parquet(uri)
-        return frame.sparkSession.read.schema(frame.schema).parquet(literal_glob(uri))
+        table = f"{path}/{next(numbers)}"
+        folder.write_frame(table, frame)
+        return folder.read_frame(frame.sparkSession, [table], frame.schema)
 
     return keep
 

@@ -60,6 +60,6 @@ def keeping_refused_rows(archive: Archive, run_id: str) -> Iterator[None]:
         folder, path = archive.folder, f"{archive.refused_path(run_id)}/rejects/{error.input}"
         rows = rejects_without_forgotten(error.rejects, read_register(folder))
         with tidying(), as_os_error():
-            rows.write.parquet(folder.spark_uri(path))
+            folder.write_frame(path, rows)
             error.args = (f"{error} The rows are in {redact(folder.location(path))}.",)
         raise

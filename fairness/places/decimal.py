@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -35,6 +36,12 @@ def truncate(degrees: Column, digits: float) -> Column:
     size = F.abs(degrees)
     nearest = F.rint(size * scale)
     return (F.signum(degrees) * (nearest - (nearest / scale > size).cast("double"))).cast("long")
+
+
+def finest(levels: Collection[float]) -> list[float]:
+    """Whole digits nest, so the finest of them gives the others. Fractional digits do not."""
+    whole = sorted(digits for digits in levels if float(digits).is_integer())
+    return sorted(set(levels).difference(whole[:-1]))
 
 
 def coarser(cells: np.ndarray, dropped_digits: int) -> np.ndarray:

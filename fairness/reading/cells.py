@@ -9,6 +9,13 @@ from fairness.inputs.settings import Input
 from fairness.reading.notation import GROUPED_DIGITS
 
 _PADDING = " \t\u00a0\u3000"
+_QUOTED = r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"""  # Python quotes with either mark.
+_YES, _NO = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+
+
+def literal_pattern(text: str) -> str:
+    """A regular expression for just this text, on every engine."""
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
 
 
 def as_text(cell: Column, dtype: T.DataType, spec: Input) -> Column:
@@ -47,7 +54,10 @@ def as_flag(cell: Column, dtype: T.DataType, spec: Input) -> Column:
     number = as_number(cell, dtype, spec, may_be_large=False)
     if not isinstance(dtype, T.StringType):
         return number
-    return F.when(cell >= "A", cell.try_cast("boolean").cast("double")).otherwise(number)
+    word = F.lower(F.trim(cell))
+    return F.when(cell >= "A", F.when(word.isin(*_YES), 1.0).when(word.isin(*_NO), 0.0)).otherwise(
+        number
+    )
 
 
 def as_list(cell: Column, dtype: T.DataType, spec: Input, spaced: bool = False) -> Column:
@@ -56,9 +66,11 @@ def as_list(cell: Column, dtype: T.DataType, spec: Input, spaced: bool = False) 
         items = cell.cast("array<string>")
     else:
         text = as_text(cell, dtype, spec)
-        written_list = F.when(text.startswith("["), F.from_json(text, "array<string>"))
+        spellings = (text, F.regexp_replace(text, _QUOTED, '"$1$2"'))
+        parsed = F.coalesce(*(F.from_json(each, "array<string>") for each in spellings))
+        written_list = F.when(text.startswith("["), parsed)
         usual = TAG_SEPARATORS + (r"|\s" if spaced else "")
-        separator = f"\\Q{spec.tag_separator}\\E" if spec.tag_separator else usual
+        separator = literal_pattern(spec.tag_separator) if spec.tag_separator else usual
         items = F.coalesce(written_list, F.split(F.btrim(text, F.lit("[]{}")), separator))
     trimmed = F.transform(items, lambda item: F.btrim(item, F.lit(_PADDING + '"')))
     return F.coalesce(F.filter(trimmed, lambda item: item != ""), F.array().cast("array<string>"))

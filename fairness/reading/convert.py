@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
+from operator import or_
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -110,7 +111,7 @@ def _checks(kind: InputKind, types: Types, spec: Input, is_text: bool) -> Iterat
     texts = [quoted(c.name) for c in present("text", "id")]
     texts += [F.array_join(c.name, "") for c in present(*_LISTS)]
     if is_text and texts:
-        yield reduce(Column.__or__, (text.contains(_REPLACED) for text in texts)), "bad_encoding"
+        yield reduce(or_, (text.contains(_REPLACED) for text in texts)), "bad_encoding"
     declared = [column for column in kind.columns if column.name in types]
     yield from ((is_blank(c), f"missing_{c.name}") for c in declared if c.needs_value)
     yield from ((F.col(c.name).isNull(), f"bad_{c.name}") for c in present("time"))

@@ -73,6 +73,6 @@ def reading_errors(source: InputSource, capacity: Capacity) -> Iterator[None]:
         blamed = "FAILED_READ_FILE|CANNOT_READ_FILE|PARQUET_TYPE|UnsupportedCharset|lineSep option"
         if not re.search(blamed, text) or "OutOfMemoryError" in text:
             raise
-        file = re.search(r"reading file (\S+?)\.?\s", text)
+        file = re.search(r"reading file (\w+:\S+?)\.?\s", text)
         where = f"{source.name}: {shown(file[1])}" if file else source
         raise InputError(f"{where}: cannot be read: {cause_of(error)}. Replace the file.") from None

@@ -45,6 +45,11 @@ def is_packed(path: str) -> bool:
     return path.endswith(tuple(_PACKED))
 
 
+def unpacked(stream: BinaryIO, path: str) -> BinaryIO:
+    unpack = _PACKED.get(path[path.rfind(".") :])
+    return unpack(stream) if unpack else stream
+
+
 def sample_file(
     stream: BinaryIO,
     path: str,
@@ -61,9 +66,7 @@ def sample_file(
             sample_table(table, "parquet"), storage=tuple(c.physical_type for c in file.schema)
         )
     stream.seek(0)
-    unpack = _PACKED.get(path[path.rfind(".") :])
-    unpacked = unpack(stream) if unpack else stream
-    text = _first_lines(unpacked, size * _BYTES_A_ROW, spec.encoding, max_line_length)
+    text = _first_lines(unpacked(stream, path), size * _BYTES_A_ROW, spec.encoding, max_line_length)
     marked, text = text.startswith("\ufeff"), text.removeprefix("\ufeff")
     if "".join(text[:100].split()).startswith("[{"):
         raise InputError("it is one JSON array. Write it as JSON Lines, one object on each line.")

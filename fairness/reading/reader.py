@@ -18,10 +18,11 @@ from fairness.inputs.preview import texts_at
 from fairness.reading.columns import known_headers, map_columns
 from fairness.reading.convert import FILE_COLUMNS, ORIGIN, convert
 from fairness.reading.delimited import Cells, check_width, may_lack_header
+from fairness.reading.file_schema import Dialect, FileSchema
 from fairness.reading.files import blaming, partitions_of
 from fairness.reading.first_rows import SAMPLE_ROWS, Sample, is_packed, sample_file, sample_table
 from fairness.reading.notation import Clues, Notation, apply_settled, examine, settle, with_order
-from fairness.reading.raw_columns import Dialect, FileSchema, scan_files, scan_table
+from fairness.reading.raw_columns import scan_files, scan_table
 from fairness.reading.times import UNORDERED, orders_shown
 from fairness.redact import shown
 from fairness.settings import Capacity
@@ -175,9 +176,11 @@ def _with_sparse_keys(schema: FileSchema, sparse: list[str]) -> FileSchema:
     """Looks for our own names too, in JSON records beyond the sample."""
     mapped, seen = dict(schema.mapping), {plain(path[0]) for path in schema.paths}
     unseen = [ours for ours in sparse if ours not in mapped and ours not in seen]
-    added = tuple((ours, len(schema.paths) + at) for at, ours in enumerate(unseen))
-    paths = (*schema.paths, *((ours,) for ours in unseen))
-    return replace(schema, paths=paths, mapping=schema.mapping + added)
+    own = schema.width
+    paths = (*schema.paths[:own], *((ours,) for ours in unseen), *schema.paths[own:])
+    moved = ((ours, at if at < own else at + len(unseen)) for ours, at in schema.mapping)
+    added = ((ours, at) for at, ours in enumerate(unseen, own))
+    return replace(schema, paths=paths, mapping=(*moved, *added))
 
 
 def _examine(sample: Sample, partitions: Mapping[str, str], source: InputSource) -> Examined:

@@ -7,7 +7,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.engine.driver import collect
+from fairness.engine.driver import collect, has_rows
 from fairness.engine.frames import stacked
 from fairness.errors import ConfigError
 from fairness.groups.members import Groups
@@ -96,6 +96,9 @@ def _class_warnings(
     over_classes = [criterion for criterion in criteria if criterion.place_axis == "class"]
     if settings.classes or settings.locations.default_classes == "venue" or not over_classes:
         return []
+    real = (rows for rows in (data.tables.get("recommendations"), data.history) if rows)
+    if not has_rows(stacked(rows.select("venue") for rows in real).dropna()):
+        return []
     sites, counts = Sites(settings.locations, data.tables["venues"]), []
     if (log := data.tables.get("recommendations")) is not None:
         counts.append(logs.observations(log, settings, sites))
@@ -136,7 +139,7 @@ def _measurable(settings: Recommenders, data: AuditData) -> list[Criterion]:
 def _study(
     data: AuditData, study: Study, scheme: PlaceScheme, classes: DataFrame | None
 ) -> "StudyResult":
-    # Scikit-learn and Spark ML take seconds to import, which most nights can save.
+    # Scikit-learn takes a second to import, which most nights can save.
     from fairness.recommenders.study.run import run_study
 
     progress.info("Training and replaying recommenders")

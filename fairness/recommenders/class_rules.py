@@ -7,28 +7,38 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
-from fairness.engine.frames import stacked
+from fairness.groups.members import too_small
 from fairness.measuring.audit import AuditData
-from fairness.recommenders.cube import build_cube
+from fairness.recommenders.cube import with_memberships, with_users_alike
 
 _MATERIAL = 0.01
+_WHOSE = ["recommender", "attribute", "who"]
 _BY_CELL, _BY_VENUE = 0, 1
 
 
 def disagreements(counts: DataFrame, classes: DataFrame, data: AuditData) -> Iterator[str]:
     """`counts` are the real logs and the history, with their venues as sites."""
-    # The rules stand in for two lengths of one log, so that one cube holds both.
-    both = stacked(
-        [
-            counts.withColumns({"steps": F.lit(_BY_CELL), "site": F.col("location")}),
-            counts.withColumn("steps", F.lit(_BY_VENUE)),
-        ]
+    if data.sampling.weigh_users_alike:
+        counts = with_users_alike(counts)
+    # Users are summed first, so that few rows are multiplied by their classes.
+    by_site = with_memberships(counts, data.groups.frame).groupBy(*_WHOSE, "location", "site")
+    summed = by_site.agg(F.sum(F.col("weight") * F.col("membership")).alias("rows"))
+    rules = F.create_map(F.lit(_BY_CELL), F.col("location"), F.lit(_BY_VENUE), F.col("site"))
+    by_class = (
+        summed.select(*_WHOSE, "rows", F.explode(rules).alias("rule", "site"))
+        .join(classes, "site", how="inner")
+        .groupBy(*_WHOSE, "rule", "class")
+        .agg(F.sum(F.col("rows") * F.col("weight")).alias("weight"))
     )
-    cube = build_cube(
-        both, None, data.groups.frame, classes, lambda rows: rows, data.sampling.weigh_users_alike
-    )
-    rows = collect(cube.by_group.where(F.col("axis") == "class"), "class shares", data.capacity)
-    for log, moved in moved_shares(rows, data.sampling.min_users).items():
+    rows = collect(by_class, "class shares", data.capacity).fillna(dict.fromkeys(_WHOSE, ""))
+    judged = [
+        (attribute, group)
+        for attribute in data.groups.attributes
+        for group, size in data.groups.sizes(attribute).items()
+        if not too_small(size, data.sampling.min_users)
+    ]
+    rows = rows[rows.set_index(["attribute", "who"]).index.isin([("", ""), *judged])]
+    for log, moved in moved_shares(rows).items():
         if moved > _MATERIAL:
             yield (
                 f"{log or 'The history'}: up to {moved:.0%} of the rows, overall or for a group, "
@@ -38,16 +48,12 @@ def disagreements(counts: DataFrame, classes: DataFrame, data: AuditData) -> Ite
             )
 
 
-def moved_shares(by_group: pd.DataFrame, min_users: int) -> pd.Series:
+def moved_shares(rows: pd.DataFrame) -> pd.Series:
     """By log: the largest total variation between the two rules' class shares.
 
     Each group is compared too, since opposite errors in two groups cancel in the whole.
     """
-    whose = ["recommender", "attribute", "who"]
-    rows = by_group.fillna(dict.fromkeys(whose, ""))
-    people = rows.groupby(whose)["people"].transform("max")
-    rows = rows[rows["place"].notna() & ((rows["who"] == "") | (people + 1e-6 >= min_users))]
-    shares = rows["weight"] / rows.groupby([*whose, "steps"])["weight"].transform("sum")
-    rows = rows.assign(moved=shares.where(rows["steps"] == _BY_VENUE, -shares))
-    moved = rows.groupby([*whose, "place"])["moved"].sum().abs().groupby(whose).sum() / 2
+    shares = rows["weight"] / rows.groupby([*_WHOSE, "rule"])["weight"].transform("sum")
+    rows = rows.assign(moved=shares.where(rows["rule"] == _BY_VENUE, -shares))
+    moved = rows.groupby([*_WHOSE, "class"])["moved"].sum().abs().groupby(_WHOSE).sum() / 2
     return moved.groupby("recommender").max()

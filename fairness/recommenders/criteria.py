@@ -7,7 +7,7 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.engine.frames import stacked
+from fairness.engine.frames import ratio
 from fairness.recommenders.cube import LOG, Cube, null_text
 from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion
 
@@ -15,6 +15,7 @@ SLICE = ["metric", *LOG, "attribute", "slice"]
 """One distribution. `slice` is the value of the criterion's `given`, if it has one."""
 
 _IS_HISTORY = "recommender is null"
+_SUMS = ("probe", "probe_people", "users", "target", "target_people", "target_users")
 
 
 def contributions(
@@ -28,12 +29,11 @@ def contributions(
     where a slice has no target. `tables` holds the fixed targets of `targets.fixed_targets`.
     """
     parts = [part for criterion in criteria for part in _sides(cube, criterion, tables)]
-    sums = ("probe", "target", "probe_people", "target_people", "users", "target_users")
     entries = (
-        stacked(parts)
+        reduce(DataFrame.union, parts)
         .repartition(*SLICE)
         .groupBy(*SLICE, "who", "place", "is_outcome")
-        .agg(*(F.sum(name).alias(name) for name in sums))
+        .agg(*(F.sum(name).alias(name) for name in _SUMS))
     )
     whole = Window.partitionBy(*SLICE).rowsBetween(
         Window.unboundedPreceding, Window.unboundedFollowing
@@ -41,7 +41,7 @@ def contributions(
     normalised = entries.withColumns(
         {
             **{
-                side: F.try_divide(F.coalesce(side, F.lit(0.0)), F.sum(side).over(whole))
+                side: ratio(F.coalesce(side, F.lit(0.0)), F.sum(side).over(whole))
                 for side in ("probe", "target")
             },
             **{count: F.sum(count).over(whole) for count in ("users", "target_users")},
@@ -95,20 +95,26 @@ def _sides(cube: Cube, criterion: Criterion, tables: Mapping[str, DataFrame]) ->
         target = target.withColumn(given, F.col("slice"))
 
     is_outcome = F.col("place").isNotNull() == (criterion.place_axis is not None)
-    from_users = F.lit(criterion.target in ("history", "overall"))
+    from_users = criterion.target in ("history", "overall")
     keys: list[Column | str] = [F.lit(criterion.name).alias("metric"), *SLICE[1:], "who", "place"]
+
+    def sums(has_users: bool) -> list[Column]:
+        people = F.col("people")
+        return [
+            F.when(is_outcome, F.col("weight")),
+            people,
+            F.when(counts_users & F.lit(has_users), people),
+        ]
+
+    nothing = [F.lit(None).cast("double")] * 3
+    sides = (log, sums(True) + nothing), (target, nothing + sums(from_users))
     return [
         rows.select(
             *keys,
             is_outcome.alias("is_outcome"),
-            F.when(is_outcome, F.col("weight")).alias(side),
-            F.col("people").alias(f"{side}_people"),
-            F.when(counts_users & counted, F.col("people")).alias(users),
+            *(v.alias(n) for v, n in zip(values, _SUMS, strict=True)),
         )
-        for rows, side, users, counted in (
-            (log, "probe", "users", F.lit(True)),
-            (target, "target", "target_users", from_users),
-        )
+        for rows, values in sides
     ]
 
 

@@ -10,6 +10,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import Keep
+from fairness.engine.frames import ratio, stacked
 from fairness.recommenders.settings import Axis
 
 LOG = ["recommender", "steps"]
@@ -70,51 +71,60 @@ def build_cube(
     `history` is (user, location, site, weight), `memberships` (user, attribute, group, weight) and
     `classes` (site, class, weight). Rows may repeat; they are summed here.
     """
-    counts = logs if history is None else logs.unionByName(history, allowMissingColumns=True)
+    counts = logs if history is None else stacked([logs, history])
     if weigh_users_alike:
-        of_user = F.sum("weight").over(Window.partitionBy(*LOG, "user"))
-        counts = counts.withColumn("weight", F.try_divide("weight", of_user))
-    by_user = keep(_roll_places_up(counts, classes))
+        counts = with_users_alike(counts)
+    by_user = keep(_roll_places_up(keep(counts), classes))
     return Cube(
         by_user, keep(_roll_users_up(by_user, memberships)), memberships, classes, weigh_users_alike
     )
 
 
-def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:
-    places = (F.col("location"), null_text())
-    levels = F.array(*(_level("location", place, F.lit(1.0)) for place in places))
-    # Shuffling before the rows multiply moves a fraction of them.
-    counts = counts.repartition("user")
-    if classes is not None:
-        each = F.collect_list(_level("class", F.col("class"), F.col("weight")))
-        top = _level("class", null_text(), F.sum("weight"))
-        shares = classes.groupBy("site").agg(F.array_append(each, top).alias("classes"))
-        counts = counts.join(F.broadcast(shares), "site", how="left")
-        levels = F.concat(levels, F.coalesce("classes", F.array()))
-    return (
-        counts.select(*LOG, "user", "weight", F.inline(levels))
-        .withColumn("weight", F.col("weight") * F.col("share"))
-        .groupBy(*LOG, "user", "axis", "place")
-        .agg(F.sum("weight").alias("weight"))
-        .where(F.col("weight") > 0)
+def with_users_alike(counts: DataFrame) -> DataFrame:
+    of_user = F.sum("weight").over(Window.partitionBy(*LOG, "user"))
+    return counts.withColumn("weight", ratio(F.col("weight"), of_user))
+
+
+def with_memberships(rows: DataFrame, memberships: DataFrame | None) -> DataFrame:
+    """Each row once for everyone, and once for each of its user's groups.
+
+    The top comes from the users themselves and not from their groups: summing groups would count
+    a user once per attribute, and would miss those who have none.
+    """
+    top = rows.withColumns({"attribute": null_text(), "who": null_text(), "membership": F.lit(1.0)})
+    if memberships is None:
+        return top
+    groups = memberships.where(F.col("weight") > 0).select(
+        "user", "attribute", F.col("group").alias("who"), F.col("weight").alias("membership")
     )
+    return top.unionByName(rows.join(groups, "user", how="inner"))
 
 
-def _level(axis: Axis, place: Column, share: Column) -> Column:
-    return F.struct(F.lit(axis).alias("axis"), place.alias("place"), share.alias("share"))
+def _roll_places_up(counts: DataFrame, classes: DataFrame | None) -> DataFrame:
+    def level(rows: DataFrame, axis: Axis, place: str | None) -> DataFrame:
+        summed = rows.groupBy(*LOG, "user", *filter(None, [place])).agg(F.sum("weight").alias("w"))
+        return summed.select(
+            *LOG,
+            "user",
+            F.lit(axis).alias("axis"),
+            (F.col(place) if place else null_text()).alias("place"),
+            F.col("w").alias("weight"),
+        )
+
+    def classed(shares: DataFrame) -> DataFrame:
+        joined = counts.join(F.broadcast(shares), "site", how="inner")
+        return joined.withColumn("weight", F.col("weight") * F.col("share"))
+
+    levels = [level(counts, "location", "location"), level(counts, "location", None)]
+    if classes is not None:
+        shares = classes.withColumnRenamed("weight", "share")
+        tops = shares.groupBy("site").agg(F.sum("share").alias("share"))
+        levels += [level(classed(shares), "class", "class"), level(classed(tops), "class", None)]
+    return stacked(levels).where(F.col("weight") > 0)
 
 
 def _roll_users_up(by_user: DataFrame, memberships: DataFrame | None) -> DataFrame:
-    # The top comes from the users themselves and not from their groups: summing groups would
-    # count a user once per attribute, and would miss those who have none.
-    members = by_user.withColumns(
-        {"attribute": null_text(), "who": null_text(), "membership": F.lit(1.0)}
-    )
-    if memberships is not None:
-        groups = memberships.where(F.col("weight") > 0).select(
-            "user", "attribute", F.col("group").alias("who"), F.col("weight").alias("membership")
-        )
-        members = members.unionByName(by_user.join(groups, "user", how="inner"))
+    members = with_memberships(by_user, memberships)
     return members.groupBy(*LOG, "attribute", "who", "axis", "place").agg(
         F.sum(F.col("weight") * F.col("membership")).alias("weight"),
         F.sum("membership").alias("people"),

@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
+from fairness.engine.frames import ratio
 from fairness.errors import InputError
 from fairness.recommenders.classes import Sites
 from fairness.recommenders.cube import exposure
@@ -41,7 +42,7 @@ def candidates(log: DataFrame, sites: Sites) -> DataFrame:
         F.coalesce("request", F.col("time").cast("string")).alias("request"),
         "location",
         "site",
-        F.coalesce("score", F.try_divide(F.lit(1), "rank"), F.lit(1.0)).alias("score"),
+        F.coalesce("score", ratio(F.lit(1), F.col("rank")), F.lit(1.0)).alias("score"),
         F.lit(None).cast("boolean").alias("relevant"),
         "rank",
         "venue",

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairness.engine.driver import collect, has_rows
+from fairness.engine.driver import collect, frame_of, has_rows
 from fairness.errors import InputError
 from fairness.inputs.settings import Input
 from fairness.names import fold
@@ -43,7 +43,7 @@ def fixed_targets(
 def _catalogue(cube: Cube, locations: pd.Series) -> dict[Axis, DataFrame]:
     """What exists even if no log shows it: (place), or (attribute, who) for groups."""
     places = pa.table({"place": pa.array(locations, pa.string())})
-    known: dict[Axis, DataFrame] = {"location": cube.by_user.sparkSession.createDataFrame(places)}
+    known: dict[Axis, DataFrame] = {"location": frame_of(cube.by_user.sparkSession, places)}
     if cube.classes is not None:
         known["class"] = cube.classes.select(F.col("class").alias("place")).distinct()
     if cube.memberships is not None:
@@ -115,8 +115,10 @@ def _spelled_as_known(
 ) -> DataFrame:
     """A misspelt name would pass for an outcome that is never shown, so it is refused."""
     matched = (
-        table.withColumn("folded", fold(F.col(column)))
-        .join(known.withColumn("folded", fold(F.col(side))), "folded", how="left")
+        table.withColumn("folded", fold(F.col(column), table.sparkSession))
+        .join(
+            known.withColumn("folded", fold(F.col(side), table.sparkSession)), "folded", how="left"
+        )
         .drop("folded")
     )
     strays = matched.where(F.col(side).isNull()).select(column).distinct()

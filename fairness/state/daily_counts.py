@@ -11,15 +11,19 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from fairness.engine.driver import collect_sum
+from fairness.engine.frames import stacked
 from fairness.inputs.kind import InputKind
 from fairness.inputs.rows import one_each
 from fairness.progress import progress
 from fairness.reading.reader import TypedRows
 from fairness.state.integrity import DamagedStateError, RowsRead, seal_batch, verified_snapshot
-from fairness.state.snapshots import STATE, Snapshot, write_snapshot
-from fairness.storage import Folder, SourceFile, literal_glob
+from fairness.state.roll_ups import RollUpRule, rolled_up
+from fairness.state.snapshots import STATE, RollUp, Snapshot, write_snapshot
+from fairness.storage import Folder, SourceFile
 
 _MOST_BATCHES = 8
+_ROLL_UP_FROM_BYTES = 2**25  # Less is counted again sooner than it is summed.
+_MOST_LEFT_OUT = 0.1  # Of the input's bytes, before they join the roll-up.
 
 ReadFiles = Callable[[list[SourceFile], dict[str, str]], TypedRows]
 
@@ -37,6 +41,7 @@ class StateRequest:
     """False where single events are stored."""
     without_users: str = ""
     """A fingerprint of the forgotten users, whose rows `read` leaves out."""
+    roll_up: RollUpRule | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +100,11 @@ class InputState:
             batch = self._write(rows, "new")
             snapshot.batches[batch] = new
             late_rows = self._late_rows(old, snapshot, batch, current) if old else 0
+        reusable = _reusable_roll_up(old, snapshot, request.roll_up)
+        unsummed = _to_read(snapshot, reusable)
         self._compact(snapshot, old, request.forget_before)
+        if request.roll_up and sum(file.size for file in files) >= _ROLL_UP_FROM_BYTES:
+            self._roll_up(snapshot, request.roll_up, reusable, unsummed)
 
         if old:
             snapshot.date = max(old.date, request.date)
@@ -103,22 +112,40 @@ class InputState:
         snapshot.without_users = request.without_users
         snapshot.seals = {
             name: sealed.get(name) or seal_batch(self._folder, f"{self._path}/{name}")
-            for name in snapshot.batches
+            for name in snapshot.folders
         }
         write_snapshot(self._folder, self._path, snapshot, self._run_id)
         changed = stored is not None and stored.settings != request.settings
-        rows = self._rows(snapshot, list(snapshot.batches))
+        rows = self._rows(snapshot, _to_read(snapshot, snapshot.roll_up))
         return InputRows(rows, len(new), len(reused), late_rows, changed, damage)
 
     def _write(self, rows: DataFrame, suffix: str) -> str:
         name = f"{self._run_id}.{suffix}"
-        rows.write.parquet(self._folder.spark_uri(f"{self._path}/{name}"))
+        self._folder.write_frame(f"{self._path}/{name}", rows)
         return name
 
     def _rows(self, snapshot: Snapshot, batches: list[str]) -> DataFrame:
-        paths = [literal_glob(self._folder.spark_uri(f"{self._path}/{name}")) for name in batches]
+        paths = [f"{self._path}/{name}" for name in batches]
         schema = StructType.fromJson(json.loads(snapshot.columns))
-        return self._spark.read.schema(schema).parquet(*paths)
+        return self._folder.read_frame(self._spark, paths, schema)
+
+    def _roll_up(
+        self, snapshot: Snapshot, rule: RollUpRule, last: RollUp | None, parts: list[str]
+    ) -> None:
+        """Keeps the `last` one, or sums it and the newer batches, which are the other `parts`."""
+        sizes = {name: sum(file.size for file in held) for name, held in snapshot.batches.items()}
+        if last and sizes.keys() >= set(last.batches):
+            left_out = sum(size for name, size in sizes.items() if name not in last.batches)
+            if left_out <= _MOST_LEFT_OUT * sum(sizes.values()):
+                snapshot.roll_up = last
+                return
+        rows = rolled_up(self._rows(snapshot, parts if last else list(sizes)), rule)
+        snapshot.roll_up = RollUp(
+            name=self._write(rows, "summed"),
+            settings=rule.settings,
+            before=rule.before,
+            batches=list(sizes),
+        )
 
     def _late_rows(
         self, old: Snapshot, snapshot: Snapshot, batch: str, current: set[SourceFile]
@@ -169,19 +196,38 @@ def _serves(snapshot: Snapshot, request: StateRequest) -> bool:
     return snapshot.settings == request.settings and remembers and has_forgotten
 
 
+def _reusable_roll_up(
+    old: Snapshot | None, snapshot: Snapshot, rule: RollUpRule | None
+) -> RollUp | None:
+    """The last night's, if it has the days that tonight needs, and no stored file has gone."""
+    if not (old and (last := old.roll_up) and rule):
+        return None
+    is_whole = all(snapshot.batches.get(name) == held for name, held in old.batches.items())
+    return (
+        last if is_whole and last.settings == rule.settings and last.before <= rule.before else None
+    )
+
+
+def _to_read(snapshot: Snapshot, roll_up: RollUp | None) -> list[str]:
+    if roll_up is None:
+        return list(snapshot.batches)
+    return [roll_up.name, *(name for name in snapshot.batches if name not in roll_up.batches)]
+
+
 def _counted(rows: DataFrame, kind: InputKind, by_day: bool) -> DataFrame:
     """Adds `rows`, the number of input rows that each stored one stands for."""
     of_events = [column.name for column in kind.columns if by_day and column.per_event]
     blanks = {name: F.lit(None).cast(rows.schema[name].dataType) for name in of_events}
     if not (by_day and kind.stored_as == "daily sums"):
-        return one_each(rows.withColumns(blanks))
+        return one_each(rows.withColumns(blanks) if blanks else rows)
     summed = rows.groupBy([name for name in rows.columns if name not in ("count", *of_events)])
     count = [F.sum("count").alias("count")] if "count" in rows.columns else []
-    return summed.agg(*count, F.count("*").alias("rows")).withColumns(blanks)
+    nothing = (blank.alias(name) for name, blank in blanks.items())
+    return summed.agg(*count, F.count("*").alias("rows")).select("*", *nothing)
 
 
 def _without_users_before(rows: DataFrame, day: dt.date) -> DataFrame:
     """Of older rows only the tally stays, so that a manifest still accounts for every row read."""
     is_old = F.coalesce(F.col("day") < day, F.lit(False))
     tally = rows.where(is_old).groupBy("source", "day", "reason").agg(F.sum("rows").alias("rows"))
-    return rows.where(~is_old).unionByName(tally, allowMissingColumns=True)
+    return stacked([rows.where(~is_old), tally])

@@ -58,7 +58,7 @@ def verified_snapshot(folder: Folder, path: str, rows_read: RowsRead) -> Snapsho
         if snapshot is None:
             raise DamagedStateError("its snapshot cannot be read")
         columns = {field["name"] for field in json.loads(snapshot.columns)["fields"]}
-        found = {batch: seal_batch(folder, f"{path}/{batch}") for batch in snapshot.batches}
+        found = {batch: seal_batch(folder, f"{path}/{batch}") for batch in snapshot.folders}
         if snapshot.seals is None:
             _check_unsealed(folder, path, snapshot, columns, rows_read(written_by(name)))
         elif not all(_agree(snapshot.seals[batch], found[batch]) for batch in found):

@@ -22,6 +22,14 @@ class Seal(BaseModel):
     """A checksum of all of it, where it is on a local disk."""
 
 
+class RollUp(BaseModel):
+    name: str
+    settings: str
+    before: dt.date
+    batches: list[str]
+    """Those that it stands for."""
+
+
 class Snapshot(BaseModel):
     format_version: int = _FORMAT
     settings: str
@@ -34,6 +42,11 @@ class Snapshot(BaseModel):
     """By batch and file. The first release wrote none."""
     without_users: str = ""
     """A fingerprint of the forgotten users, whose rows the batches lack."""
+    roll_up: RollUp | None = None
+
+    @property
+    def folders(self) -> list[str]:
+        return [*self.batches, *([self.roll_up.name] if self.roll_up else ())]
 
 
 def newest_name(folder: Folder, path: str) -> str | None:
@@ -67,7 +80,7 @@ def tidy_state(folder: Folder, other_runs: Callable[[], set[str]]) -> None:
         snapshot = read_snapshot(folder, f"{path}/{newest}") if newest else None
         if other_runs():
             return
-        for entry in set(found) - {newest, *(snapshot.batches if snapshot else ())}:
+        for entry in set(found) - {newest, *(snapshot.folders if snapshot else ())}:
             folder.delete(f"{path}/{entry}")
 
 

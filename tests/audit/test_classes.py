@@ -61,17 +61,16 @@ def test_the_square_grid_keeps_the_cells_mix_and_warns(spark):
     assert history.startswith("The history: up to 25%") and log.startswith("default: up to 12%")
 
 
-@pytest.mark.parametrize(("people", "moved"), [(10, 0.5), (9, 0)])
-def test_opposite_errors_of_two_groups_do_not_cancel(people, moved):
-    weights = {None: [(5, 5), (5, 5)], "east": [(2, 2), (4, 0)], "west": [(2, 2), (0, 4)]}
+def test_opposite_errors_of_two_groups_do_not_cancel():
+    weights = {"": [(5, 5), (5, 5)], "east": [(2, 2), (4, 0)], "west": [(2, 2), (0, 4)]}
     by_group = pd.DataFrame(
-        ("app", who and "side", who, rule, place, weight, people)
+        ("app", who and "side", who, rule, place, weight)
         for who, rules in weights.items()
         for rule, pair in enumerate(rules)
         for place, weight in zip(("small", "large"), pair, strict=True)
-    ).set_axis(["recommender", "attribute", "who", "steps", "place", "weight", "people"], axis=1)
-    assert moved_shares(by_group, 10).to_dict() == {"app": moved}
-    assert moved_shares(by_group[:0], 10).empty
+    ).set_axis(["recommender", "attribute", "who", "rule", "class", "weight"], axis=1)
+    assert moved_shares(by_group).to_dict() == {"app": 0.5}
+    assert moved_shares(by_group[:0]).empty
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,7 @@ def test_shares_add_up_and_hide_thin_outcomes(case):
     assert (people[group, shown["outcome"].astype(int)] >= 15).all()
 
 
+@pytest.mark.jvm
 def test_jobs_do_not_grow_with_groups_or_recommenders(spark):
     def jobs(count):
         user = F.col("id").cast("string").alias("user")

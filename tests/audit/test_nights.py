@@ -1,17 +1,53 @@
 """Three nights of one town in one output folder."""
 
+import contextlib
 import datetime as dt
+import re
+import traceback
 from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
 import pandas as pd
 import pytest
+from pyspark.sql.classic import dataframe as classic
+from pyspark.sql.connect import dataframe as connect
 
 import fairness
 from fairness.config.definitions import definitions
 from fairness.config.load import load_config
+from fairness.storage import Folder
 from tests.audit.town import USERS, events, write_town
+
+pytestmark = pytest.mark.each_engine
+
+DOORS = "driver.py|output.py"
+
+
+@contextlib.contextmanager
+def counting_queries():
+    """The functions from which each query was run. These are all the doors that rows pass."""
+    queries = []
+
+    def counted(action):
+        def call(*arguments, **settings):
+            queries.append(
+                next(
+                    f.name
+                    for f in traceback.extract_stack()[-2::-1]
+                    if not re.search(DOORS, f.filename)
+                )
+            )
+            return action(*arguments, **settings)
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("toArrow", "count", "take", "isEmpty"):
+            for frame in (classic.DataFrame, connect.DataFrame):
+                patch.setattr(frame, name, counted(getattr(frame, name)))
+        patch.setattr(Folder, "write_frame", counted(Folder.write_frame))
+        yield queries
 
 
 @pytest.fixture(scope="module")
@@ -19,16 +55,14 @@ def nights(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nights")
     config, output = write_town(folder), folder / "out"
     settings = spark.conf.getAll
-    # A URI, so that the store goes through Hadoop's file system as it does on a cluster.
+    # A URI, so that on a JVM the store goes through Hadoop's file system, as on a cluster.
     first = fairness.audit(config, spark=spark, date="2026-01-01", output=output.as_uri())
     assert spark.conf.getAll == settings
 
     late = pd.concat([events("2026-01-01", 3, rows=7), events("2026-01-03", 4, steered=True)])
     late.to_csv(folder / "log" / "03.csv", index=False)
-    spark.sparkContext.setJobGroup("third-night", "")
-    third = fairness.audit(config, spark=spark, date="2026-01-03", output=output.as_uri())
-    jobs = len(spark.sparkContext.statusTracker().getJobIdsForGroup("third-night"))
-    spark.sparkContext.setJobGroup("", "")
+    with counting_queries() as queries:
+        third = fairness.audit(config, spark=spark, date="2026-01-03", output=output.as_uri())
     scratch = fairness.audit(config, spark=spark, date="2026-01-03", output=folder / "scratch")
     return SimpleNamespace(**locals())
 
@@ -40,14 +74,14 @@ def test_an_incremental_night_equals_one_from_scratch(nights):
             assert counts[count] == nights.scratch.manifest["rows"][name][count]
 
 
-def test_a_night_reads_only_new_files_in_few_jobs(nights):
+def test_a_night_reads_only_new_files_in_few_queries(nights):
     rows = nights.third.manifest["rows"]
     assert (rows["checkins"]["files_read"], rows["checkins"]["files_reused"]) == (0, 1)
     log = rows["recommendations"]
     assert (log["files_read"], log["files_reused"], log["late_rows"]) == (1, 2, 7)
     assert (log["read"], log["kept"], log["set_aside"]) == (1807, 1200, {"before_window": 607})
     assert any("7 rows arrived late" in warning for warning in nights.third.manifest["warnings"])
-    assert 0 < nights.jobs <= 100
+    assert 0 < len(nights.queries) <= 25, nights.queries
 
 
 def test_the_steered_nights_breach_and_the_change_shows(nights):

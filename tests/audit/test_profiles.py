@@ -36,6 +36,7 @@ def test_each_granularity_equals_brute_force(checkins, visits):
         np.testing.assert_array_equal(counts.toarray(), 2 * expected.to_numpy())
 
 
+@pytest.mark.jvm
 def test_the_input_is_scanned_once_and_one_row_a_cell_is_collected(
     spark, checkins, visits, monkeypatch
 ):

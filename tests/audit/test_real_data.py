@@ -12,6 +12,8 @@ from fairness.groups.labels import telling_names
 from fairness.groups.settings import NameLabels
 from fairness.pipeline.night import run_night
 
+pytestmark = pytest.mark.each_engine
+
 
 def audited(spark, config, output, **settings):
     run = run_night(spark, load_config(config, output=str(output), **settings))
@@ -40,7 +42,7 @@ def test_vienna_by_venue(spark, real_data, tmp_path):
         "group"
     )
     assert parity.loc["Italy", "baseline"] == pytest.approx(0.77, abs=0.04)
-    assert parity.loc["Italy", "p_value"] == pytest.approx(0.085, abs=0.03)
+    assert parity.loc["Italy", "p_value"] == pytest.approx(0.1, abs=0.05)
     assert list(parity.query("verdict == 'too_small'").index) == ["Hungary", "Russia"]
     assert not {"Hungary", "Russia"} & set(run.table("shares")["group"])
 

@@ -118,5 +118,6 @@ def test_a_run_dated_ahead_is_never_the_latest(tmp_path):
 
     runs, date = archive.Archive(folder), dt.date(2026, 1, 6)
     measurements = fairness.open_run(tmp_path).measurements
-    assert compare_nights(runs, date, measurements, lambda _: "d", None)[0].date == DAY
+    shares = fairness.open_run(tmp_path).table("shares")
+    assert compare_nights(runs, date, measurements, lambda _: "d", None, shares)[0].date == DAY
     assert [each.date for each in earlier_nights.earlier_nights(runs, date)] == [DAY]

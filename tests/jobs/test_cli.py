@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 import fairness
-from fairness.engine import launch
+from fairness.engine.classic import require_java
+from fairness.engine.launch import Launch
 from fairness.errors import InputError
 from fairness.pipeline import night
 from jobs.cli import main
@@ -20,7 +21,7 @@ from tests.audit.town import write_town
 @pytest.fixture(scope="module")
 def placefair(spark):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launch, "start_session", lambda *_: contextlib.nullcontext(spark))
+        patch.setattr(Launch, "session", lambda *_: contextlib.nullcontext(spark))
         yield lambda *arguments: main([str(argument) for argument in arguments])
 
 
@@ -118,5 +119,5 @@ def test_missing_or_old_java_gets_one_line(tmp_path, monkeypatch, says, expected
         java.chmod(0o755)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     with pytest.raises(fairness.PlacefairError, match=f"{expected}.*apt install") as error:
-        launch.require_java()
+        require_java()
     assert "\n" not in str(error.value)

@@ -23,6 +23,8 @@ from jobs.bundle import write_bundle
 from tests.audit.town import write_town
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.jvm
+
 SPARK = Path(pyspark.__file__).parent
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
@@ -92,6 +94,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(spark, tmp_path, 
     config, output = write_town(tmp_path / "town", STUDY), tmp_path / "out"
     bundle, url = write_bundle(tmp_path / "dist"), f"spark://127.0.0.1:{free_port()}"
 
+    needed = bundle.with_name("requirements.txt").read_text()
+    assert "highspy" in needed and "pyspark" not in needed and "pytest" not in needed
+
     def daemon(name, kind, *arguments):
         common = ("--host", "127.0.0.1", "--webui-port", free_port())
         main = f"org.apache.spark.deploy.{kind.lower()}.{kind}"
@@ -144,7 +149,8 @@ def test_the_wheel_runs_alone_and_a_killed_run_is_recovered_from(
     assert {"report.html", "report.css", "quiet.properties"} <= shipped
 
     config, output = write_town(tmp_path / "town"), tmp_path / "out"
-    job = start("job", bare_python.with_name("placefair"), "audit", config, "--output", output)
+    command = bare_python.with_name("placefair"), "audit", config, "--engine", "jvm"
+    job = start("job", *command, "--output", output)
     wait_for(
         lambda: list(output.glob("private/state/recommendations/*")), job, "a half-written batch"
     )

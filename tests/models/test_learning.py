@@ -1,4 +1,4 @@
-"""Each recommender finds a planted pattern of its kind. `mf` needs Spark: see test_study.py."""
+"""Each recommender finds a planted pattern of its kind. For `mf`, see test_study.py."""
 
 import numpy as np
 import pytest

@@ -168,9 +168,7 @@ def test_a_header_of_unknown_names_is_still_listed(tmp_path):
         read(None, "checkins", write(tmp_path, {"a.csv": "wer,wann,wo\nann,2024-05-01,v\n"}))
 
 
-def test_a_frame_of_mixed_types_is_refused_without_its_cells():
+def test_a_frame_of_mixed_types_is_refused_without_its_cells(spark):
     with pytest.raises(InputError, match="column user") as refusal:
-        fairness.audit(
-            spark=object(), deliveries=pd.DataFrame({"user": [1, "ann"], "side": "east"})
-        )
+        fairness.audit(spark=spark, deliveries=pd.DataFrame({"user": [1, "ann"], "side": "east"}))
     assert "ann" not in str(refusal.value)

@@ -51,7 +51,7 @@ def nights(spark, tmp_path_factory):
     second = night("2026-01-02")
     returned = files_with([GONE], output / "private")
 
-    for part in output.glob("private/state/recommendations/*/part-*"):
+    for part in output.glob("private/state/recommendations/*/*.parquet"):
         pq.write_table(pq.read_table(part)[:0], part)
     shutil.rmtree(output / "private" / "state" / "checkins")
     (folder / "target.csv").write_text("outcome,weight\nsmall,1\nlarge,2\n")
@@ -116,6 +116,7 @@ def test_a_refused_night_keeps_its_rows_in_private(spark, tmp_path):
     assert not files_with(["cyrus"], tmp_path / "out")
 
 
+@pytest.mark.each_engine
 def test_only_an_input_that_left_the_config_loses_its_state(spark, tmp_path):
     files = {
         "photos": 'user,time,lat,lon,tags\nann,2024-05-01,1,2,"a,b"\nbob,2024-05-01,1,2,c\n',
@@ -129,7 +130,7 @@ def test_only_an_input_that_left_the_config_loses_its_state(spark, tmp_path):
     forget(open_folder(output), ["bob"])
     inputs = {name: {"path": str(tmp_path / f"{name}.csv")} for name in files if name != "traces"}
     config = load_config({"date": "2024-06-30", "inputs": inputs, "output": output.as_uri()})
-    frame = spark.sql("select 'ann' user, '2024-05-01' time, 'c' campaign, 1 targeted")
+    frame = spark.sql("select 'ann' as user, '2024-05-01' as time, 'c' as campaign, 1 as targeted")
     run = run_night(spark, config, {"deliveries": frame}, only="ads")
     photos = run.manifest["rows"]["photos"]
     assert (photos["files_reused"], photos["set_aside"]) == (1, {"forgotten": 1})
@@ -137,6 +138,7 @@ def test_only_an_input_that_left_the_config_loses_its_state(spark, tmp_path):
     assert "bob" not in "".join(texts_under(output).values())
 
 
+@pytest.mark.each_engine
 def test_spark_finds_an_id_where_python_does(spark, tmp_path):
     register(folder := open_folder(tmp_path), ["7", "Ann", "@x y"])
     forgotten = read_register(folder)

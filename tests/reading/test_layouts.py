@@ -12,6 +12,8 @@ import pytest
 from fairness.storage import list_files
 from tests.reading.shorthand import by_file, read, rows_of, write
 
+pytestmark = pytest.mark.each_engine
+
 COLUMNS = ("user", "time", "lat", "lon", "reason")
 RIGHT = [
     ("007", "2024-05-01 10:00:00", 40.73, -73.99, None),

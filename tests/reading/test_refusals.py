@@ -9,6 +9,8 @@ from fairness.config.model import Config
 from fairness.errors import CapacityError, InputError
 from tests.reading.shorthand import load, read, write
 
+pytestmark = pytest.mark.each_engine
+
 HEADER = "user,time,venue\n"
 ROW = "u,2024-05-01,v\n"
 

@@ -13,6 +13,8 @@ from fairness.reading.notation import apply_settled, examine, settle
 from fairness.reading.times import in_iso_order, parse_time
 from tests.reading.shorthand import read, rows_of, write
 
+pytestmark = pytest.mark.each_engine
+
 # The text, and its instant in UTC when the declared zone is Vienna's.
 ISO = {
     "2012-04-03T18:00:09Z": "2012-04-03 18:00:09",
@@ -124,10 +126,11 @@ def test_the_order_comes_from_beyond_the_sample_or_from_earlier_nights(spark, tm
     settled = read(spark, "checkins", tmp_path / "old").settled
     rows = read(spark, "checkins", tmp_path / "new", settled=settled).rows
     assert rows_of(rows, "day") == [("2012-03-04",)]
-    with pytest.raises(InputError, match=r"new: .*3/4/2012.*time_format"):
+    with pytest.raises(InputError, match=r"new: no date .*time_format"):
         read(spark, "checkins", tmp_path / "new")
 
 
+@pytest.mark.jvm
 def test_days_follow_the_config_and_not_the_host(spark, tmp_path, monkeypatch):
     write(tmp_path, {"a.csv": "user,date,time,venue\nu,31.03.2024,23:30,v\n"})
     jvm = spark._jvm.java.util

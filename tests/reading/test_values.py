@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
@@ -9,6 +10,8 @@ from pyspark.sql import functions as F
 from fairness.names import fold, fold_text, merge_spellings
 from fairness.places.decimal import truncate
 from tests.reading.shorthand import by_file, read, rows_of, write
+
+pytestmark = pytest.mark.each_engine
 
 REASONS = {
     "a,2024-05-01,1.5,2.5,,3": None,
@@ -105,7 +108,7 @@ def test_spark_and_the_driver_fold_alike(spark):
         "",
     ]
     frame = spark.range(1).select(F.explode(F.lit([*names, None])).alias("name"))
-    folded = [row[0] for row in frame.select(fold(F.col("name"))).collect()]
+    folded = [row[0] for row in frame.select(fold(F.col("name"), spark)).collect()]
     assert folded == [*map(fold_text, names), None]
 
 

@@ -27,6 +27,8 @@ from tests.release.common import (
 )
 from tests.release.walking_town import write_town
 
+pytestmark = pytest.mark.slow
+
 LAST, NEXT = DATES[-1], dt.date(2026, 1, 3)
 RELEASED = pd.read_parquet(STORED / "history" / f"{LAST}.parquet").astype({"steps": "Int64"})
 METRICS = sorted(set(RELEASED["metric"]))
@@ -34,12 +36,6 @@ MANIFEST = json.loads((run_folder(STORED, LAST) / "manifest.json").read_text())
 
 # Its target is a table, whose content may come to be part of the definition.
 WITH_TABLE = "business_size_kl"
-
-# As in the `spark` fixture: on tiny data, most of the time goes to compiling and planning.
-QUICK_START = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -Dspark.sql.shuffle.partitions=1 "
-    "-Dspark.sql.constraintPropagation.enabled=false -Dspark.sql.ui.explainMode=simple"
-)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +55,7 @@ def after(webhook, tmp_path_factory):
     config = write_town(folder, str(NEXT), f'[webhook]\nurl = "{webhook.url}"')
     command = "import sys; from jobs.cli import main; sys.exit(main())"
     arguments = ["audit", config, "--date", NEXT, "--output", "out"]
-    done = python("-c", command, *arguments, cwd=folder, JAVA_TOOL_OPTIONS=QUICK_START)
+    done = python("-c", command, *arguments, cwd=folder)
     assert done.returncode in (0, 3), done.stderr
     return SimpleNamespace(
         code=done.returncode,
@@ -93,6 +89,7 @@ def assert_kept_in_order(released, today):
 
 
 @pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.each_engine
 def test_the_last_date_again_gives_the_same_values(again, metric):
     both = beside_released(again.run.measurements, metric)
     assert both["value"].tolist() == close_to(both["value_then"])

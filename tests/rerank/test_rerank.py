@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 
+from fairness.engine.driver import keep_in_memory
 from fairness.measuring.audit import Sampling
 from fairness.recommenders.cube import build_cube
 from fairness.recommenders.rerank import repair as reranking
@@ -40,7 +41,7 @@ HAND_MADE = [
 
 
 def keep(frame):
-    return frame.localCheckpoint()
+    return keep_in_memory(frame)
 
 
 def run(spark, rows, section, memberships=None, classes=None, history=None, tables=None):

@@ -62,7 +62,7 @@ def test_many_nights_stay_a_few_files(refresh, tmp_path, monkeypatch):
         result, rows = refresh(contents, date=number)
         assert result.files_read == 1
     assert rows == [("u", number, 1) for number in range(1, 5)]
-    assert len(list(tmp_path.rglob("*.parquet"))) == 2
+    assert len({file.parent for file in tmp_path.rglob("*.parquet")}) == 2
 
 
 def test_retention_forgets_users_until_a_backfill_requests_them(refresh, tmp_path, spark):

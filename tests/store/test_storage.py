@@ -31,12 +31,14 @@ def test_a_folder_without_spark(tmp_path, scheme):
     assert_behaves(open_folder(f"{scheme}{tmp_path}"))
 
 
+@pytest.mark.jvm
 def test_a_folder_through_hadoop(spark, tmp_path):
     assert_behaves(open_folder(tmp_path.as_uri(), spark))
     with pytest.raises(OSError, match="nowhere"):
         open_folder("nowhere:/out", spark)
 
 
+@pytest.mark.jvm
 def test_hadoop_lists_and_opens_what_python_does(spark, tmp_path, monkeypatch):
     content = os.urandom(200_000)
     write(tmp_path, {"a/é 1.gz": gzip.compress(content), "b/2": "", "b/_SUCCESS": "", ".c/3": ""})

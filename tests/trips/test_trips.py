@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from fairness.engine.driver import keep_in_memory
 from fairness.mobility.sessions import checkin_trips
 from fairness.mobility.settings import Trips
 from fairness.mobility.trips import extract_trips, judge_stretches
@@ -50,9 +51,7 @@ def extracted(spark):
     groups += [("plain", "soft", "half", 0.5), ("bike", "soft", "half", 0.5)]
     groups = pd.DataFrame(groups, columns=["user", "attribute", "group", "weight"])
     fixes, memberships = spark.createDataFrame(all_fixes()), spark.createDataFrame(groups)
-    return extract_trips(
-        fixes, GRID, Trips(), memberships, lambda rows: rows.localCheckpoint(), Capacity()
-    )
+    return extract_trips(fixes, GRID, Trips(), memberships, keep_in_memory, Capacity())
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +142,7 @@ def test_soft_membership_weights_the_funnel(extracted):
     assert funnel_of(extracted, "half").loc["raw", ["fixes", "users"]].tolist() == [73, 1]
 
 
+@pytest.mark.jvm
 def test_fixes_are_shuffled_once_and_by_day_so_that_no_task_gets_a_whole_device(spark, capsys):
     stretches = judge_stretches(spark.createDataFrame(all_fixes()), GRID, Trips())
     before = spark.conf.get("spark.sql.shuffle.partitions")

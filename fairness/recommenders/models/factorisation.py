@@ -1,59 +1,55 @@
-"""Matrix factorisation of visit counts, by Spark's alternating least squares."""
+"""Matrix factorisation of visit counts, as implicit feedback (Hu, Koren and Volinsky, 2008).
+
+With confidence c = 1 + 10 · visits and preference p = [visits > 0], it minimises
+Σ c (p − x·y)² + λ Σ n ‖x‖², where n counts a user's or a location's entries. That is also the
+objective of Spark's ALS, which not every engine has.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
-from pyspark.ml.recommendation import ALS
-from pyspark.sql import DataFrame, SparkSession
+from scipy import sparse
 from sklearn.model_selection import ParameterGrid
 
-from fairness.engine.driver import collect_arrow
 from fairness.recommenders.models.protocol import Fit, Training
-from fairness.settings import Capacity
+from fairness.seeds import generator
 from udfs.scorers import Factors
 
 _GRIDS = {
     "small": {"factors": [10], "weight_decay": [0.1]},
     "paper": {"factors": [10, 50, 100], "weight_decay": [0.0001, 0.001, 0.01, 0.1]},
 }
-_CONFIDENCE_PER_VISIT = 10.0
-_RATINGS_PER_BLOCK = 1_000_000
-# Spark's default of 10 builds a lineage that can overflow an executor's stack. A checkpoint would
-# cut it, but needs a folder that every executor can reach.
+CONFIDENCE_PER_VISIT = 10.0
 _ITERATIONS = 5
+_BATCH_ENTRIES = 4_000_000
 
 
-def matrix_factorisation(
-    training: Training, spark: SparkSession, capacity: Capacity
-) -> Iterator[Fit]:
-    """Counts are implicit feedback: a location without visits is weak evidence against it."""
-    counts = training.counts.tocoo()
-    # ALS seeds each block, so the number of blocks follows the data and not the cluster.
-    blocks = 1 + counts.nnz // _RATINGS_PER_BLOCK
-    ratings = spark.createDataFrame(
-        pa.table({"user": counts.row, "item": counts.col, "rating": counts.data})
-    ).coalesce(blocks)
+def matrix_factorisation(training: Training) -> Iterator[Fit]:
+    """A location without visits is weak evidence against it."""
+    by_user, by_location = training.counts, training.counts.T.tocsr()
     for parameters in ParameterGrid(_GRIDS[training.settings.grid]):
-        rank = parameters["factors"]
-        model = ALS(
-            rank=rank,
-            maxIter=_ITERATIONS,
-            regParam=parameters["weight_decay"],
-            implicitPrefs=True,
-            alpha=_CONFIDENCE_PER_VISIT,
-            numUserBlocks=blocks,
-            numItemBlocks=blocks,
-            seed=training.seed,
-        ).fit(ratings)
-        users = _as_matrix(model.userFactors, (counts.shape[0], rank), capacity)
-        locations = _as_matrix(model.itemFactors, (counts.shape[1], rank), capacity)
-        yield Fit(parameters, Factors(users, locations, np.arange(len(locations))))
+        shape = by_user.shape[0], parameters["factors"]
+        users = generator(training.seed, "mf").normal(size=shape)
+        users /= np.linalg.norm(users, axis=1, keepdims=True)
+        for _ in range(_ITERATIONS):
+            locations = best_factors(by_location, users, parameters["weight_decay"])
+            users = best_factors(by_user, locations, parameters["weight_decay"])
+        factors = users.astype(np.float32), locations.astype(np.float32)
+        yield Fit(parameters, Factors(*factors, np.arange(len(locations))))
 
 
-def _as_matrix(factors: DataFrame, shape: tuple[int, int], capacity: Capacity) -> np.ndarray:
-    table = collect_arrow(factors, "factors of the mf recommender", capacity)
-    matrix = np.zeros(shape, dtype=np.float32)
-    values = table["features"].combine_chunks().flatten().to_numpy()
-    matrix[table["id"].to_numpy()] = values.reshape(-1, shape[1])
-    return matrix
+def best_factors(counts: sparse.csr_array, others: np.ndarray, decay: float) -> np.ndarray:
+    """Each row's exact least-squares factors, given those of the columns."""
+    rank, entries = others.shape[1], np.diff(counts.indptr)
+    factors, gram = np.zeros((len(entries), rank)), others.T @ others
+    # Rows with as many entries as each other are solved as one stack of equations.
+    for length in np.unique(entries[entries > 0]):
+        alike = np.flatnonzero(entries == length)
+        batches = 1 + len(alike) * max(length, rank) * rank // _BATCH_ENTRIES
+        for rows in np.array_split(alike, min(batches, len(alike))):
+            at = counts.indptr[rows, None] + np.arange(length)
+            seen, extra = others[counts.indices[at]], CONFIDENCE_PER_VISIT * counts.data[at, None]
+            left = gram + (extra * seen).mT @ seen + decay * length * np.eye(rank)
+            right = ((1 + extra) * seen).sum(axis=1)
+            factors[rows] = np.linalg.solve(left, right[..., None])[..., 0]
+    return factors

@@ -1,19 +1,15 @@
 """Recommenders by name or by import path."""
 
-from functools import partial
 from pkgutil import resolve_name
-
-from pyspark.sql import SparkSession
 
 from fairness.errors import ConfigError
 from fairness.recommenders.models import counting, factorisation, networks
 from fairness.recommenders.models.protocol import Recommender
-from fairness.settings import Capacity
 
 
-def find_recommender(name: str, spark: SparkSession, capacity: Capacity) -> Recommender:
+def find_recommender(name: str) -> Recommender:
     built_in: dict[str, Recommender] = {
-        "mf": partial(factorisation.matrix_factorisation, spark=spark, capacity=capacity),
+        "mf": factorisation.matrix_factorisation,
         "ae": networks.autoencoder,
         "mc": counting.markov_chain,
         "ce": networks.contextual_embedding,

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
+from fairness.engine.frames import ratio
 from fairness.recommenders.criteria import contributions, divergences
 from fairness.recommenders.cube import LOG, Cube
 from fairness.recommenders.settings import Criterion
@@ -30,7 +31,7 @@ def accuracy(tallied: DataFrame, capacity: Capacity) -> pd.DataFrame:
     """recommender, steps, score_kept, mrr, has_room"""
     totals = tallied.groupBy(*LOG).agg(
         F.sum("merit").alias("merit"),
-        F.try_divide(F.sum("reciprocal_ranks"), F.sum("truths")).alias("mrr"),
+        ratio(F.sum("reciprocal_ranks"), F.sum("truths")).alias("mrr"),
         F.max("has_room").alias("has_room"),
     )
     rows = collect(totals, "re-ranked recommenders", capacity).sort_values(LOG)

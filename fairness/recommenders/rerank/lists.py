@@ -5,6 +5,8 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from fairness.engine.driver import frame_of
+from fairness.engine.frames import ratio
 from fairness.recommenders.cube import exposure
 from fairness.recommenders.rerank.prices import ENTRY, TIE_BREAK
 from fairness.recommenders.rerank.sample import chance
@@ -36,7 +38,7 @@ def in_original_order(
         .withColumns(
             {
                 "exposure": _exposure(position, section, settings),
-                "merit": F.coalesce(F.try_divide(F.col("worth") - low, high - low), F.lit(1.0)),
+                "merit": F.coalesce(ratio(F.col("worth") - low, high - low), F.lit(1.0)),
                 "luck": chance(seed, "luck", "user", "request", "position"),
                 "has_room": F.max("position").over(whole) > alike,
             }
@@ -52,7 +54,7 @@ def with_prices(
     key = ["recommender", *ENTRY]
     amounts = list(prices.columns.drop(key))
     schema = pa.schema({name: pa.string() if name in key else pa.float64() for name in prices})
-    table = ranked.sparkSession.createDataFrame(pa.Table.from_pandas(prices, schema))
+    table = frame_of(ranked.sparkSession, pa.Table.from_pandas(prices, schema))
     if shares is None:
         placed = ranked.withColumns({"place": F.col("location"), "share": F.lit(1.0)})
     else:

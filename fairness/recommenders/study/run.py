@@ -47,7 +47,7 @@ def run_study(
     is (location, class, weight).
     """
     spark = visits.sparkSession
-    models = {name: find_recommender(name, spark, capacity) for name in settings.models}
+    models = {name: find_recommender(name) for name in settings.models}
     visits = visits.select("user", "trip", "position", "location")
     scorers: dict[str, Scorer] = {}
     trials: list[Row] = []

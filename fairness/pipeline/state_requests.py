@@ -1,0 +1,78 @@
+"""What a night's config asks of each input's stored state."""
+
+import datetime as dt
+from collections.abc import Iterator
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from fairness.completeness.nights import Night
+from fairness.config.model import Config
+from fairness.inputs.history import Checkins
+from fairness.inputs.kind import InputKind, InputSource
+from fairness.inputs.recommendations import Recommendations
+from fairness.places.decimal import DecimalCells, finest
+from fairness.places.grid import Grid
+from fairness.reading.convert import FILE_COLUMNS
+from fairness.seeds import fingerprint
+from fairness.state.daily_counts import StateRequest
+from fairness.state.roll_ups import RollUpRule
+from fairness.versions import placefair_version
+
+
+def state_request(source: InputSource, config: Config) -> StateRequest:
+    assert config.date is not None
+    audit = config.recommenders
+    needs_events = {
+        Checkins.name: audit and audit.study and not _studies_traces(config),
+        Recommendations.name: audit and audit.rerank,
+    }
+    by_day = source.kind.stored_as != "events" and not needs_events.get(source.name)
+    first_day = config.first_day if source.kind.is_windowed else None
+    forget_before = None
+    if first_day and config.nights.retention_days:
+        forget_before = min(first_day, retained_from(config) or first_day)
+    reading = source.spec.model_dump(exclude={"path", "max_set_aside"})
+    settings = fingerprint(reading, config.zone, by_day, placefair_version(), FILE_COLUMNS)
+    date = min(config.date, config.today)
+    # Retention sums the old rows itself.
+    rule = None if forget_before else _roll_up_rule(source.kind, config, by_day)
+    return StateRequest(settings, date, first_day, forget_before, by_day, roll_up=rule)
+
+
+def _roll_up_rule(kind: InputKind, config: Config, by_day: bool) -> RollUpRule | None:
+    before = Night(config.last_day, config.first_day).counted_since(kind)
+    if before is None or not kind.is_history:
+        return RollUpRule(before) if before else None
+    interests = config.ads and config.ads.interests
+    if not by_day or (interests and interests.split == "time"):
+        return None
+    deciding = {"area": True, "recommenders": {"locations"}, "ads": {"digits"}}
+    settings = fingerprint(config.model_dump(include=deciding))  # type: ignore[arg-type]
+    return RollUpRule(before, list(_places(config)), settings)
+
+
+def _places(config: Config) -> Iterator[Column]:
+    lat, lon = F.col("lat"), F.col("lon")
+    scheme = config.recommenders.locations if config.recommenders else None
+    yield lat.isNull()
+    if scheme:
+        yield scheme.key()
+    for region in filter(None, (config.area, scheme)):
+        sides = region.contains(lat, lon), region.contains(lon, lat)
+        yield from (side for side in sides if side is not None)
+    for digits in finest(config.ads.counted_digits) if config.ads else ():
+        yield DecimalCells(digits=digits).key()
+
+
+def retained_from(config: Config) -> dt.date | None:
+    if config.date is None or config.nights.retention_days is None:
+        return None
+    # A date mistyped into the future must not make every night look old.
+    return min(config.date, config.today) - dt.timedelta(days=config.nights.retention_days - 1)
+
+
+def _studies_traces(config: Config) -> bool:
+    """Trips go from cell to cell, so a study of other locations follows check-ins."""
+    on_grid = not config.recommenders or isinstance(config.recommenders.locations, Grid)
+    return config.inputs.traces is not None and on_grid
