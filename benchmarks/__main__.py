@@ -10,11 +10,11 @@ from pathlib import Path
 
 from benchmarks.harness import Row, Side
 
-MODULES = ("solvers", "ingest", "nights", "trips", "resampling", "demo")
+MODULES = ("commands", "ingest", "nights", "solvers", "trips", "resampling")
 
 
-def _cost(side: Side) -> str:
-    return f"{side.seconds:.3g} s, {side.peak_mb:,.0f} MB"
+def _cost(side: Side | None) -> str:
+    return f"{side.seconds:.3g} s, {side.peak_mb:,.0f} MB" if side else ""
 
 
 def _line(row: Row) -> str:

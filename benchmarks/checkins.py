@@ -51,8 +51,10 @@ class Crowd:
         path.parent.mkdir(parents=True, exist_ok=True)
         csv.write_csv(table, path, csv.WriteOptions(quoting_style="none"))
 
-    def write_history(self, folder: Path, rows: int) -> Path:
+    def write_history(self, folder: Path, rows: int, days: int = 730) -> Path:
         files = max(rows // 2_000_000, 1)
         for index in range(files):
-            self.write(folder / f"{index}.csv", rows // files, LAST_DAY - dt.timedelta(days=1), 730)
+            self.write(
+                folder / f"{index}.csv", rows // files, LAST_DAY - dt.timedelta(days=1), days
+            )
         return folder

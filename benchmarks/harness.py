@@ -2,13 +2,17 @@
 
 import contextlib
 import multiprocessing
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
+
+ROOT = Path(__file__).resolve().parent.parent
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Row:
     work: str
     beside: str
     ours: Side
-    theirs: Side
+    theirs: Side | None
     target: str
     reached: str
     met: bool
@@ -57,9 +61,19 @@ def _resident_mb() -> float:
     return total / 2**20
 
 
-def measure(work: Callable[..., Any], *arguments: Any) -> Side:
-    """Runs `work(clock, *arguments)`. Memory is sampled over its process and any JVM."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+def _import_from(source: Path) -> None:
+    if source != ROOT:
+        sys.path.insert(0, str(source))
+        del sys.modules["benchmarks"], sys.modules[__name__]
+
+
+def measure(work: Callable[..., Any], *arguments: Any, source: Path = ROOT) -> Side:
+    """Runs `work(clock, *arguments)`, or the function of that name in another tree's benchmarks.
+
+    Memory is sampled over its process and any JVM.
+    """
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, _import_from, (source,)) as pool:
         future = pool.submit(_run, work, arguments)
         peak_mb = 0.0
         while not wait([future], timeout=0.1).done:
@@ -71,3 +85,9 @@ def measure(work: Callable[..., Any], *arguments: Any) -> Side:
 def require_agreement(agrees: bool, what: str) -> None:
     if not agrees:
         raise SystemExit(f"The answers differ: {what}")
+
+
+def faster(work: str, beside: str, ours: Side, theirs: Side, times: float, note: str = "") -> Row:
+    ratio = theirs.seconds / ours.seconds
+    reached = ", ".join(filter(None, [f"{ratio:.1f} times faster", note]))
+    return Row(work, beside, ours, theirs, f"{times:g} times faster", reached, ratio >= times)

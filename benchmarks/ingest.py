@@ -1,5 +1,6 @@
 """From CSV check-ins to checked visit counts at five granularities."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pandas as pd
 from benchmarks.checkins import LAST_DAY, Crowd
 from benchmarks.harness import Clock, Row, measure, require_agreement
 from fairness.config.load import load_config
-from fairness.engine.launch import start_session
+from fairness.engine.launch import Launch
 from fairness.engine.sql_settings import audit_settings
 from fairness.mobility.profiles import collect_visits
 from fairness.pipeline.inputs import load_with_state
@@ -24,11 +25,11 @@ Answer = list[tuple[int, int]]
 """For each granularity, the number of (user, cell) pairs and of visits."""
 
 
-def with_placefair(clock: Clock, checkins: Path) -> Answer:
+def with_placefair(clock: Clock, checkins: Path, engine: str = "embedded") -> Answer:
     """A first night's own path: it also stores the daily counts, and tallies every row."""
     config = load_config({"date": LAST_DAY, "inputs": {"checkins": {"path": checkins}}, "ads": {}})
-    folder = open_folder(checkins.with_suffix(".out"))
-    with start_session() as spark, audit_settings(spark), clock.running():
+    folder = open_folder(checkins.with_suffix(f".{engine}"))
+    with Launch(engine).session() as spark, audit_settings(spark), clock.running():
         loaded = load_with_state(spark, config, keep_in_folder(folder, "work"), {}, folder, "run")
         visits = collect_visits(loaded.tables["checkins"], DIGITS, config.capacity)
     return [(counts.nnz, int(counts.sum())) for counts in visits.counts.values()]
@@ -76,20 +77,30 @@ def with_duckdb(clock: Clock, checkins: Path) -> Answer:
 
 def beside_one_machine(scratch: Path) -> Iterator[Row]:
     checkins = Crowd.behind(GEOTAGGED).write_history(scratch / "even", GEOTAGGED)
-    work, ours = "16.5M CSV check-ins to visit counts", measure(with_placefair, checkins)
-    for name, alternative, most in (("pandas", with_pandas, 1.5), ("DuckDB", with_duckdb, None)):
+    ours = measure(with_placefair, checkins)
+    sides = [
+        ("embedded", ours, "DuckDB", with_duckdb, 2.5, 4),
+        (
+            "on the JVM",
+            measure(with_placefair, checkins, "jvm"),
+            "pandas",
+            with_pandas,
+            1,
+            math.inf,
+        ),
+    ]
+    for engine, side, name, alternative, most, gigabytes in sides:
         theirs = measure(alternative, checkins)
-        require_agreement(ours.answer == theirs.answer, f"visit counts of {name}")
-        ratio = ours.seconds / theirs.seconds
-        target = f"at most {most} times" if most else "none: the floor"
+        require_agreement(side.answer == theirs.answer, f"visit counts of {name}")
+        ratio = side.seconds / theirs.seconds
         yield Row(
-            work,
+            f"16.5M CSV check-ins to checked counts, {engine}",
             name,
-            ours,
+            side,
             theirs,
-            target,
+            f"at most {most} times" + (f", in {gigabytes} GB" if gigabytes < math.inf else ""),
             f"{ratio:.2f} times, same counts",
-            ratio <= (most or ratio),
+            ratio <= most and side.peak_mb <= 1024 * gigabytes,
         )
 
     skewed = measure(
@@ -97,7 +108,7 @@ def beside_one_machine(scratch: Path) -> Iterator[Row]:
     )
     require_agreement(skewed.answer[0][1] == ours.answer[0][1], "visits under skew")
     ratio = skewed.seconds / ours.seconds
-    work = "The same, one user and one venue with a tenth of the rows each"
+    work = "The same embedded, one user and one venue with a tenth of the rows each"
     yield Row(
         work,
         "ours without skew",

@@ -1,4 +1,4 @@
-"""The next night's recommender audit, from stored daily counts and from scratch."""
+"""Whole nights on millions of rows: from scratch, and from what the night before stored."""
 
 import datetime as dt
 from collections.abc import Iterator
@@ -9,78 +9,107 @@ import pandas as pd
 
 import fairness
 from benchmarks.checkins import LAST_DAY, Crowd
-from benchmarks.harness import Clock, Row, measure, require_agreement
+from benchmarks.harness import ROOT, Row, Side, faster
 from benchmarks.ingest import GEOTAGGED
-from fairness.config.load import load_config
-from fairness.engine.launch import start_session
-from fairness.pipeline.night import run_ingest
+from benchmarks.release import RELEASE, command, released, require_same_values
 
-LOG_DAYS, WINDOW = 90, 30
-
-
-def _config(folder: Path, output: str) -> dict[str, object]:
-    grid = {"kind": "square", "centre": [40.73, -73.95], "side_m": 60_000, "cells": 64}
-    return {
-        "date": LAST_DAY,
-        "window_days": WINDOW,
-        "output": folder / output,
-        "inputs": {
-            name: {"path": folder / name}
-            for name in ("checkins", "recommendations", "groups", "venues")
-        },
-        "recommenders": {"locations": grid},
-    }
+LOG_DAYS, YESTERDAY = 90, LAST_DAY - dt.timedelta(days=1)
+CONFIG = f"""
+date = {LAST_DAY}
+window_days = 30
+inputs.checkins.path = "checkins"
+inputs.recommendations.path = "recommendations"
+inputs.groups.path = "groups"
+inputs.venues.path = "venues"
+recommenders.locations = {{ kind = "square", centre = [40.73, -73.95], side_m = 60000, cells = 64 }}
+"""
+ONE_POLICY = """
+inputs.interests.path = "interests"
+ads = { digits = [3], k = [1], emd = "none" }
+"""
 
 
-def _write_until_yesterday(folder: Path, crowd: Crowd) -> None:
-    """Half of the rows are two years of check-ins, and half are the log's daily files."""
-    crowd.write_history(folder / "checkins", GEOTAGGED // 2)
-    for back in range(1, LOG_DAYS):
-        _write_log(folder, crowd, LAST_DAY - dt.timedelta(days=back))
-    users, venues = np.arange(crowd.users), np.arange(20_000)
-    pd.DataFrame({"user": users, "side": users % 3}).to_csv(folder / "groups", index=False)
-    lat, lon = crowd.places[venues].T
-    pd.DataFrame({"venue": venues, "lat": lat, "lon": lon, "class": venues % 7}).to_csv(
-        folder / "venues", index=False
-    )
+class City:
+    """Check-ins over `years`, and a log in daily files, both until yesterday."""
+
+    def __init__(
+        self,
+        folder: Path,
+        crowd: Crowd,
+        checkins: int,
+        log: int,
+        years: int = 2,
+        log_days: int = LOG_DAYS,
+    ) -> None:
+        self.folder, self._crowd = folder, crowd
+        self._daily = {"checkins": checkins // (365 * years), "recommendations": log // log_days}
+        crowd.write_history(folder / "checkins", checkins, 365 * years)
+        for back in range(1, log_days):
+            self._write_day("recommendations", LAST_DAY - dt.timedelta(days=back))
+        users, venues = np.arange(crowd.users), np.arange(20_000)
+        pd.DataFrame({"user": users, "side": users % 3}).to_csv(folder / "groups", index=False)
+        lat, lon = crowd.places[venues].T
+        listed = pd.DataFrame({"venue": venues, "lat": lat, "lon": lon, "class": venues % 7})
+        listed.to_csv(folder / "venues", index=False)
+        (folder / "audit.toml").write_text(CONFIG)
+
+    def write_today(self) -> None:
+        for name in self._daily:
+            self._write_day(name, LAST_DAY)
+
+    def audit(self, output: str, *flags: object, source: Path = ROOT) -> Side:
+        config = self.folder / "audit.toml"
+        return command("audit", config, "--output", self.folder / output, *flags, source=source)
+
+    def store_yesterday(self, output: str, source: Path = ROOT) -> None:
+        arguments = self.folder / "audit.toml", "--output", self.folder / output
+        command(*arguments, "--date", YESTERDAY, source=source, module="jobs.ingest")
+
+    def _write_day(self, name: str, day: dt.date) -> None:
+        self._crowd.write(self.folder / name / f"{day}.csv", self._daily[name], day, 1)
 
 
-def _write_log(folder: Path, crowd: Crowd, day: dt.date) -> None:
-    crowd.write(folder / "recommendations" / f"{day}.csv", GEOTAGGED // 2 // LOG_DAYS, day, 1)
-
-
-def store_yesterday(clock: Clock, folder: Path) -> None:
-    with start_session() as spark:
-        run_ingest(
-            spark, load_config(_config(folder, "kept"), date=LAST_DAY - dt.timedelta(days=1))
-        )
-
-
-def audit_tonight(clock: Clock, folder: Path, output: str) -> np.ndarray:
-    with start_session() as spark, clock.running():
-        run = fairness.audit(_config(folder, output), spark=spark)
-    return run.measurements[["value", "baseline", "p_adjusted"]].to_numpy()
+def from_scratch(scratch: Path) -> Iterator[Row]:
+    city = City(scratch, Crowd.behind(10_000_000), 10_000_000, 1_000_000, log_days=30)
+    city.write_today()
+    ours, theirs = city.audit("ours"), city.audit("theirs", source=released())
+    require_same_values(scratch / "ours", scratch / "theirs")
+    work = "A recommender audit of 10M check-ins and 1M recommendations, from scratch"
+    yield faster(work, RELEASE, ours, theirs, 3, "same values")
 
 
 def next_night(scratch: Path) -> Iterator[Row]:
-    crowd = Crowd.behind(GEOTAGGED)
-    _write_until_yesterday(scratch, crowd)
-    measure(store_yesterday, scratch)
-    _write_log(scratch, crowd, LAST_DAY)
-    crowd.write(scratch / "checkins" / "tonight.csv", GEOTAGGED // 2 // 730, LAST_DAY, 1)
-    ours, theirs = (measure(audit_tonight, scratch, output) for output in ("kept", "fresh"))
-    require_agreement(np.allclose(ours.answer, theirs.answer, equal_nan=True), "measurements")
-    ratio = theirs.seconds / ours.seconds
-    work = "Next night's recommender audit, 30-day window, 16.5M rows"
-    yield Row(
-        work,
-        "from scratch",
-        ours,
-        theirs,
-        "3 times faster",
-        f"{ratio:.1f} times faster, same values",
-        ratio >= 3,
-    )
+    crowd, half = Crowd.behind(GEOTAGGED), GEOTAGGED // 2
+    city = City(scratch / "short", crowd, half, half)
+    city.store_yesterday("ours")
+    city.store_yesterday("theirs", released())
+    city.write_today()
+    ours, theirs = city.audit("ours"), city.audit("theirs", source=released())
+    require_same_values(city.folder / "ours", city.folder / "theirs")
+    yield faster("The next night on 16.5M rows", RELEASE, ours, theirs, 5, "same values")
+
+    older = City(scratch / "long", crowd, 10 * half, half, years=20)
+    older.store_yesterday("ours")
+    older.write_today()
+    long = older.audit("ours")
+    ratio = long.seconds / ours.seconds
+    work = "The same with 10 times the check-ins, over 20 years"
+    yield Row(work, "ours above", long, ours, "at most 2 times", f"{ratio:.1f} times", ratio <= 2)
 
 
-ROWS = {"next-night": next_night}
+def million_users(scratch: Path) -> Iterator[Row]:
+    crowd = Crowd(1_200_000)  # Not all of them check in.
+    city = City(scratch, crowd, 12_000_000, 6_000_000, log_days=30)
+    city.write_today()
+    scores = np.random.default_rng(0).beta(1, 3, crowd.users).round(4)
+    interests = pd.DataFrame({"user": np.arange(crowd.users), "topic": "shoes", "score": scores})
+    interests.to_csv(scratch / "interests", index=False)
+    (scratch / "audit.toml").write_text(CONFIG + ONE_POLICY)
+    ours = city.audit("ours")
+    users = fairness.open_run(scratch / "ours").measurements.query("metric == 'users'")["value"]
+    work = "A whole night: the recommender audit and one ad policy, with 999 replicates"
+    reached = f"{users.item():,.0f} users with a check-in"
+    yield Row(work, "nothing", ours, None, "in 12 GB", reached, ours.peak_mb <= 12 * 1024)
+
+
+ROWS = {"scratch": from_scratch, "next-night": next_night, "night-million": million_users}

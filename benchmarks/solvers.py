@@ -10,8 +10,9 @@ import numpy as np
 import psutil
 
 from benchmarks.dense import all_pairs_gain, dense_emd, distances
-from benchmarks.harness import Clock, Row, measure, require_agreement
+from benchmarks.harness import Clock, Row, faster, measure, require_agreement
 from benchmarks.populations import new_york, synthetic_city
+from benchmarks.release import RELEASE, released
 from fairness.solvers.emd import Emd, Transport
 from fairness.solvers.lp import solve_policies
 
@@ -78,16 +79,25 @@ def lp_22300(scratch: Path) -> Iterator[Row]:
 
 def lp_162549(scratch: Path) -> Iterator[Row]:
     for digits in (2, 3):
-        large, small = (measure(_our_sweep, n, digits) for n in (GEOTAGGED_USERS, PAPER_USERS))
+        ours = measure(_our_sweep, GEOTAGGED_USERS, digits)
+        theirs = measure(_our_sweep, GEOTAGGED_USERS, digits, source=released())
+        require_agreement(np.allclose(ours.answer, theirs.answer, rtol=1e-7), "revenue")
+        work = f"LP sweep, 162,549 users, {digits} digits"
+        yield faster(work, RELEASE, ours, theirs, 2, "same optimum")
+
+
+def lp_million(scratch: Path) -> Iterator[Row]:
+    for digits in (2, 3):
+        large, small = (measure(_our_sweep, n, digits) for n in (1_000_000, GEOTAGGED_USERS))
         ratio = large.seconds / small.seconds
         yield Row(
-            work=f"LP sweep, 162,549 users, {digits} digits",
-            beside="our own at 22,300",
+            work=f"LP sweep, 1,000,000 users, {digits} digits",
+            beside="our own at 162,549",
             ours=large,
             theirs=small,
-            target="at most 20 times, under 3 GB",
+            target="at most 25 times, in 8 GB",
             reached=f"{ratio:.0f} times, certified",
-            met=ratio <= 20 and large.peak_mb < 3 * 1024,
+            met=ratio <= 25 and large.peak_mb <= 8 * 1024,
         )
 
 
@@ -163,6 +173,7 @@ ROWS = {
     "lp-2000": lp_2000,
     "lp-22300": lp_22300,
     "lp-162549": lp_162549,
+    "lp-million": lp_million,
     "emd-22300": emd_22300,
     "emd-new-york": emd_new_york,
     "emd-clustered": emd_clustered,

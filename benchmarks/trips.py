@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Clock, Row, measure, require_agreement
-from fairness.engine.launch import start_session
+from fairness.engine.driver import keep_in_memory
+from fairness.engine.launch import Launch
+from fairness.engine.sql_settings import audit_settings
 from fairness.mobility.settings import Trips
 from fairness.mobility.trips import extract_trips
 from fairness.places.square import SquareGrid
@@ -48,11 +50,9 @@ def write_fixes(path: Path, count: int) -> int:
 
 
 def ours(clock: Clock, path: Path) -> int:
-    with clock.running(), start_session() as spark:
+    with clock.running(), Launch().session() as spark, audit_settings(spark):
         fixes = spark.read.parquet(str(path))
-        found = extract_trips(
-            fixes, GRID, Trips(), None, lambda rows: rows.localCheckpoint(), Capacity()
-        )
+        found = extract_trips(fixes, GRID, Trips(), None, keep_in_memory, Capacity())
     return int(found.funnel.trips.iloc[-1])
 
 

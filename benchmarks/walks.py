@@ -13,7 +13,8 @@ import pandas as pd
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from fairness.engine.launch import start_session
+from fairness.engine.launch import Launch
+from fairness.engine.sql_settings import audit_settings
 from fairness.mobility.settings import Trips
 from fairness.mobility.trips import judge_stretches
 from fairness.places.square import SquareGrid
@@ -81,11 +82,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.walks")
     parser.add_argument("folder", type=Path, help="the netherlands-phones data set")
     folder = parser.parse_args().folder
-    spark = start_session()
-    counts = {
-        name: sum(compare(spark, folder, grid, settings) for grid in GRIDS)
-        for name, settings in SETTINGS.items()
-    }
+    with Launch().session() as spark, audit_settings(spark):
+        counts = {
+            name: sum(compare(spark, folder, grid, settings) for grid in GRIDS)
+            for name, settings in SETTINGS.items()
+        }
     print(pd.DataFrame(counts).to_string())
 
 
