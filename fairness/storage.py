@@ -90,11 +90,14 @@ class Folder:
     def write_frame(self, path: str, frame: DataFrame) -> None:
         """As a folder of Parquet files."""
         frame.write.parquet(self._engine_uri(path, frame.sparkSession))
-        if not self.exists(path):  # Sail writes nothing for no rows.
-            from pyspark.sql.pandas.types import to_arrow_schema
+        if self.exists(path):
+            return
+        if engine_of(frame.sparkSession) is not Engine.EMBEDDED:
+            raise OSError("the engine does not share this path with placefair, so it takes a URI")
+        from pyspark.sql.pandas.types import to_arrow_schema
 
-            empty = to_arrow_schema(frame.schema).empty_table()
-            self.write_table(f"{path}/part-00000.parquet", empty)
+        # Sail writes nothing for no rows.
+        self.write_table(f"{path}/part-00000.parquet", to_arrow_schema(frame.schema).empty_table())
 
     def read_frame(self, spark: SparkSession, paths: list[str], schema: StructType) -> DataFrame:
         uris = [self._engine_uri(path, spark) for path in paths]

@@ -10,6 +10,7 @@ from importlib import resources
 from pathlib import Path
 
 import psutil
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from fairness.engine.jvm import start_jvm
@@ -45,7 +46,10 @@ def jvm_session(master: str | None = None, verbose: bool = False) -> SparkSessio
     if not is_submitted:
         require_java()
         _prepare_jvm(master, verbose)
-    conf = start_jvm()
+    try:
+        conf = start_jvm(verbose)
+    except PySparkRuntimeError:
+        raise ConfigError("Spark's JVM did not start. Run with --verbose to see why.") from None
     if master:
         conf.setMaster(master)
     conf.setIfMissing("spark.master", "local[*]")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -18,11 +19,14 @@ if TYPE_CHECKING:
     from pyspark.sql import Column, SparkSession
 
 
-def start_jvm() -> SparkConf:
+def start_jvm(verbose: bool) -> SparkConf:
     """Returns what the user has set, which is known only once the JVM is up."""
     from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
 
-    SparkContext._ensure_initialized()
+    # Java itself warns of Spark's options, which no setting of Spark's log can stop.
+    quiet = {} if verbose else {"stderr": subprocess.DEVNULL}
+    SparkContext._ensure_initialized(gateway=SparkContext._gateway or launch_gateway(None, quiet))
     return SparkConf()
 
 
