@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 # Spark starts its Python workers from PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -26,7 +26,7 @@ bench: .venv/.bench
 calibrate: .venv/.base
 	$(BIN)/python -m benchmarks.calibration
 
-# uv installs PySpark in half of pip's time.
+# uv installs PySpark in half of the time that pip takes, but compiles no bytecode unless asked.
 .venv/.base: setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv

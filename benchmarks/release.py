@@ -35,7 +35,7 @@ def released() -> Path:
 
 def _command(clock: Clock, source: Path, *arguments: object) -> None:
     words = [sys.executable, "-m", *map(str, arguments)]
-    environment = os.environ | {"PYTHONPATH": str(source)}
+    environment = os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
     with clock.running():
         done = subprocess.run(words, cwd=source, env=environment, capture_output=True, text=True)
     if done.returncode not in (0, 3):
