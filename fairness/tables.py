@@ -37,8 +37,9 @@ class Table:
             if type_ in _DTYPES:
                 columns[name] = pd.Series(values).astype(_DTYPES[type_])
             else:
-                values = np.asarray(values, object)
-                columns[name] = pd.Series(np.where(pd.isna(values), None, values), dtype=object)
+                texts = np.array(values, object)
+                texts[pd.isna(texts)] = None
+                columns[name] = pd.Series(texts, dtype=object)
         frame = pd.DataFrame(columns)
         if len(frame) < 2:
             return frame
