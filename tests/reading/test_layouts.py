@@ -140,9 +140,9 @@ def test_a_catalog_table_and_a_frame_with_nested_columns(spark):
     columns = {"user": "who", "lat": "geo.y", "lon": "geo.x"}
     table = read(spark, "checkins", None, table="ingest_visits", columns=columns).rows
     rows = table.union(read(spark, "checkins", None, frame=frame, columns=columns).rows)
-    assert rows_of(rows, "source", *COLUMNS) == [
+    assert sorted(rows_of(rows, "source", *COLUMNS)) == [
         (source, "7", "2024-05-01 00:00:00", 40.73, -73.99, None)
-        for source in ("ingest_visits", "DataFrame")
+        for source in ("DataFrame", "ingest_visits")
     ]
 
 
