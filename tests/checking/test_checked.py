@@ -170,14 +170,10 @@ def test_ranks_count_from_one(loaded):
 
 
 def test_side_tables(loaded):
-    assert rows_of(loaded.tables["target.mine"], "outcome", "weight") == [
-        ("Café", 0.7),
-        ("Bar", 0.3),
-    ]
-    assert rows_of(loaded.tables["births"], "name", "sex", "births") == [
-        ("Nan", "F", 6),
-        ("Jo", "M", 5),
-    ]
+    target = rows_of(loaded.tables["target.mine"], "outcome", "weight")
+    assert sorted(target) == [("Bar", 0.3), ("Café", 0.7)]
+    births = rows_of(loaded.tables["births"], "name", "sex", "births")
+    assert sorted(births) == [("Jo", "M", 5), ("Nan", "F", 6)]
 
 
 def test_rejects_show_the_row_and_warnings_do_not(loaded):
