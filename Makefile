@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # Spark starts its Python workers from PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo quick test lint bench calibrate
+.PHONY: demo quick test test-all lint bench calibrate
 
 demo: .venv/.base
 	$(BIN)/placefair demo
@@ -13,6 +13,9 @@ quick: .venv/.test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
 test: .venv/.test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not long"
+
+test-all: .venv/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.test

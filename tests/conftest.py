@@ -76,10 +76,11 @@ def real_data():
 def pytest_generate_tests(metafunc):
     if "spark" not in metafunc.fixturenames:
         return
-    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    marks = {mark.name: mark for mark in metafunc.definition.iter_markers()}
     engines = [] if "jvm" in marks else ["embedded"]
-    if marks & {"jvm", "each_engine"}:
-        engines.append(pytest.param("jvm", marks=pytest.mark.jvm))
+    if mark := marks.get("jvm") or marks.get("each_engine"):
+        long = [pytest.mark.long] if mark.kwargs.get("long_on_jvm") else []
+        engines.append(pytest.param("jvm", marks=[pytest.mark.jvm, *long]))
     metafunc.parametrize("spark", engines, indirect=True, scope="session")
 
 

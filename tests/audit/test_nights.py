@@ -19,7 +19,7 @@ from fairness.config.load import load_config
 from fairness.storage import Folder
 from tests.audit.town import USERS, events, write_town
 
-pytestmark = pytest.mark.each_engine
+pytestmark = pytest.mark.each_engine(long_on_jvm=True)
 
 DOORS = "driver.py|output.py"
 

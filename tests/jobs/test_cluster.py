@@ -131,6 +131,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(spark, tmp_path, 
     pd.testing.assert_frame_equal(fairness.open_run(output).measurements, local.measurements)
 
 
+@pytest.mark.long
 def test_the_wheel_runs_alone_and_a_killed_run_is_recovered_from(
     spark, tmp_path, start, bare_python
 ):

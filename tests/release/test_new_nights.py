@@ -89,7 +89,7 @@ def assert_kept_in_order(released, today):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.each_engine
+@pytest.mark.each_engine(long_on_jvm=True)
 def test_the_last_date_again_gives_the_same_values(again, metric):
     both = beside_released(again.run.measurements, metric)
     assert both["value"].tolist() == close_to(both["value_then"])

@@ -59,13 +59,14 @@ def audit(spark, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.each_engine
+@pytest.mark.each_engine(long_on_jvm=True)
 def test_old_rows_are_summed_by_every_place_that_an_audit_asks_for(audit):
     area = {"south": 48.21, "west": 16, "north": 49, "east": 17}
     roll_up = pq.read_table(audit(ads={"digits": [1.5, 2]}, area=area)).to_pandas()
     assert roll_up["rows"].sum() == 7500 > len(roll_up)
 
 
+@pytest.mark.long
 def test_a_roll_up_lasts_until_it_no_longer_fits(audit, tmp_path):
     first, tomorrow = audit(), DATE + dt.timedelta(1)
     write(tmp_path, "checkins", DATE - dt.timedelta(300), 200)  # Late, and small.
