@@ -72,7 +72,8 @@ def test_no_stage_gets_the_whole_config():
             "fairness/engine/driver.py",
             r"\.(toPandas|toArrow|toLocalIterator|collect|isEmpty)\(|\.take\(\d",
         ),
-        ("fairness/storage.py", r"fsspec|pyarrow\.fs|import fs\b|import glob|\.iterdir\("),
+        ("fairness/storage/file_systems.py", r"fsspec|pyarrow\.fs|import fs\b"),
+        ("fairness/storage/listing.py", r"import glob|\.iterdir\("),
     ],
 )
 def test_one_module_is_the_only_door(door, pattern):

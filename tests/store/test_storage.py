@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from fairness import storage
-from fairness.storage import list_files, open_folder
+from fairness.storage import list_files, listing, open_folder
 from tests.reading.shorthand import write
 
 
@@ -48,7 +47,7 @@ def test_hadoop_lists_and_opens_what_python_does(spark, tmp_path, monkeypatch):
     assert list_files(f"file:{tmp_path}/{{a,b}}/*", spark) == files
     assert list_files(f"{tmp_path}/**/*") == files
 
-    monkeypatch.setattr(storage, "_LOCAL", "no URI is local:")
+    monkeypatch.setattr(listing, "LOCAL", "no URI is local:")
     with files[0].open(spark) as stream:
         assert gzip.open(stream).read() == content  # noqa: SIM115
 

@@ -1,0 +1,10 @@
+"""The one way to files, for inputs and outputs, on a local disk or wherever Spark can reach.
+
+On a JVM, a URI goes through Hadoop and its credentials. Every failure is an `OSError`.
+"""
+
+from fairness.storage.file_systems import is_remote
+from fairness.storage.folder import Folder, open_folder
+from fairness.storage.listing import SourceFile, list_files, literal_glob
+
+__all__ = ["Folder", "SourceFile", "is_remote", "list_files", "literal_glob", "open_folder"]
