@@ -8,7 +8,7 @@ TABLES = ["deltalake>=1.2", "pyiceberg>=0.10"]
 
 setup(
     name="placefair",
-    version="0.3.0",
+    version="0.4.0",
     description="Audit the fairness of location recommenders and location-targeted ads on Spark",
     long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -18,6 +18,7 @@ setup(
     package_data={"fairness": ["py.typed", "**/*.properties", "**/templates/*"]},
     install_requires=[
         "fsspec>=2025.3",
+        "h3>=4.2",
         "highspy>=1.16",
         "jinja2>=3.1",
         "matplotlib>=3.10",
@@ -28,6 +29,7 @@ setup(
         "psutil>=6",
         "pyarrow>=18",
         "pydantic>=2.11,<3",
+        "pyogrio>=0.11",
         "pyproj>=3.7",
         "pyspark>=4.0,<5",
         "requests>=2.32",
@@ -54,7 +56,7 @@ setup(
             "ruff~=0.17.8",
             "types-requests",
         ],
-        "bench": [*EMBEDDED, "duckdb", "fairlearn", "trackintel"],
+        "bench": [*EMBEDDED, "duckdb", "fairlearn", "geopandas", "trackintel"],
     },
     entry_points={"console_scripts": ["placefair = jobs.cli:main"]},
 )

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fairness.errors import PlacefairError
     from fairness.recommenders.models import CannotTrain, Fit, Requests, Training
     from fairness.run import Run, open_history, open_run
+    from fairness.serving import open_policy
 
 __all__ = [
     "CannotTrain",
@@ -25,6 +26,7 @@ __all__ = [
     "earth_movers_distance",
     "fair_policy",
     "open_history",
+    "open_policy",
     "open_run",
 ]
 
@@ -35,6 +37,7 @@ _HOMES = {
     "errors": ("PlacefairError",),
     "recommenders.models": ("CannotTrain", "Fit", "Requests", "Training"),
     "run": ("Run", "open_history", "open_run"),
+    "serving": ("open_policy",),
 }
 
 

@@ -13,6 +13,8 @@ _DECLARED = (  # In the order in which they run.
     "fairness.population:POPULATION_AUDIT",
     "fairness.recommenders.metrics:RECOMMENDERS_AUDIT",
     "fairness.ads.metrics:ADS_AUDIT",
+    "fairness.fences.metrics:FENCE_AUDIT",
+    "fairness.scan.metrics:SCAN_AUDIT",
 )
 
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from fairness.ads.metrics import AD_SETTINGS
 from fairness.engine import functions as F
-from fairness.groups.members import Groups, too_small
+from fairness.geography.atlas import Atlas
+from fairness.groups.members import Groups, head_count, too_small
 from fairness.measuring.audit import Audit, AuditData, AuditResult
 from fairness.measuring.measurement import Key, Measurement
 from fairness.measuring.metric import Metric, Owner, declared_in
@@ -21,10 +22,16 @@ CHECKINS = _metric("checkins", "Check-ins", "Check-ins, photos and steps of trip
 LABELLED = _metric("labelled_users", "People in a group", "Those with a check-in.", unit="count")
 COVERAGE = _metric("label_coverage", "Coverage", "The share of people who have a group.")
 AGREEMENT = _metric("label_agreement", "Agreement", "The share of inferred labels that are right.")
+HOME_COVERAGE = _metric("home_coverage", "Homes known", "The share of users who have a home.")
+INFERRED_HOMES = _metric("inferred_homes", "Homes inferred", "Those from nights.", unit="count")
+USER_SHARE = _metric("user_share", "Share of users", "A group's share of the users with a group.")
+CENSUS_SHARE = _metric("census_share", "Share of residents", "A group's share in the census.")
 
 
 def measure(data: AuditData) -> AuditResult:
-    from fairness.engine.driver import collect  # It loads PySpark, which declarations do not.
+    # These load PySpark, which declarations do not.
+    from fairness.engine.driver import collect, count_rows
+    from fairness.engine.frames import stacked
 
     found: list[Measurement] = []
     if data.groups.reference:
@@ -33,7 +40,30 @@ def measure(data: AuditData) -> AuditResult:
         totals = data.history.groupBy("user").agg(F.sum("count").alias("count")).where("count > 0")
         checkins = collect(totals, "users with a check-in", data.capacity, "max_users")
         found += overview(checkins, data.groups)
+    if (homes := data.atlas.homes) is not None:
+        each = (rows.select("user") for rows in data.tables.values() if "user" in rows.columns)
+        users = count_rows(stacked(each).distinct())
+        found.append(Measurement(HOME_COVERAGE, value=len(homes) / users, users=users))
+        found.append(Measurement(INFERRED_HOMES, value=data.atlas.inferred_homes, users=users))
+    found += make_up(data.atlas, data.groups, data.sampling.min_users)
     return AuditResult(found)
+
+
+def make_up(atlas: Atlas, groups: Groups, min_users: int) -> Iterator[Measurement]:
+    """The users beside the residents of the market, which shows whom the data leaves out."""
+    for name, counts in atlas.census.counts.items() if atlas.census else ():
+        residents = (counts[counts.index.isin(atlas.areas.ids)] if atlas.areas else counts).sum()
+        attribute = groups.spelling(name)
+        users = groups.sizes(attribute) if attribute else pd.Series()
+        spelled = {name_key(group): group for group in users.index}
+        for group, count in residents.items():
+            key = Key(attribute=attribute or name, group=spelled.get(name_key(group), group))
+            share = count / residents.sum()
+            yield Measurement(CENSUS_SHARE, key, share, head_count(count), group_source="census")
+        for group, count in users.items():
+            key = Key(attribute=attribute, group=group)
+            share = Measurement(USER_SHARE, key, count / users.sum(), head_count(count))
+            yield share.withheld(too_small(count, min_users))
 
 
 def overview(checkins: pd.DataFrame, groups: Groups) -> Iterator[Measurement]:

@@ -113,6 +113,12 @@ class Run:
         return None
 
 
+def private_folder(run: Run) -> Folder:
+    """Of a run that `open_run` gave."""
+    assert isinstance(run._private, Folder)
+    return run._private
+
+
 def _one_of(known: Mapping[str, Any], name: str, kind: str) -> Any:
     if name not in known:
         raise ConfigError(f"{name!r} is no {kind}. There are: {', '.join(known) or 'none'}.")

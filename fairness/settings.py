@@ -83,5 +83,6 @@ class Capacity(Section):
     max_line_length: PositiveInt = 1_000_000
     max_groups: PositiveInt = 2_000
     max_cells: PositiveInt = 5_000_000
+    max_areas: PositiveInt = 250_000
     max_users: PositiveInt = 2_000_000
     max_driver_rows: int = Field(default=50_000_000, ge=1, le=2_000_000_000)

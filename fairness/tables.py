@@ -79,8 +79,9 @@ MEASUREMENTS = Table(
         "p_adjusted": _NUMBER,
         "verdict": _TEXT,
         "limit": _NUMBER,
-        "group_source": _TEXT,  # declared or inferred
+        "group_source": _TEXT,  # declared, inferred, census or platform
         "reason": _TEXT,  # what is missing, what a verdict assumes, or what would decide it
+        "direction": _TEXT,  # of a gap: whether the group's rate is higher or lower than the rest's
     },
 )
 KEY = list(MEASUREMENTS.key)
@@ -209,6 +210,84 @@ DAILY_ROWS = Table(
     since_format=2,
 )
 
+# The run's areas, with a point inside each. An outline is WKB in degrees, simplified for maps.
+AREAS = Table(
+    "areas",
+    key={"area": _TEXT},
+    values={"name": _TEXT, "lat": _NUMBER, "lon": _NUMBER, "outline": pa.binary()},
+    since_format=3,
+)
+
+# Each fence's residents and, where it is past its limit, those of the proposal for it.
+FENCES = Table(
+    "fences",
+    key={"campaign": _TEXT},
+    values={
+        "market": _NUMBER,
+        "audience": _NUMBER,
+        "lowest_ratio": _NUMBER,
+        "limit": _NUMBER,
+        "inside_elsewhere": _NUMBER,  # 0 or 1, for the areas that `fence_areas` does not list
+        "proposed_audience": _NUMBER,
+        "proposed_ratio": _NUMBER,
+        "residents_added": _NUMBER,
+        "residents_dropped": _NUMBER,
+        "fewest_changed": _NUMBER,  # No list of areas that meets the limit adds and drops fewer.
+        "reason": _TEXT,  # why there is no proposal
+    },
+    since_format=3,
+)
+
+# The share of an area that is inside a fence, and inside the proposal if there is one.
+FENCE_AREAS = Table(
+    "fence_areas",
+    key={"campaign": _TEXT, "area": _TEXT},
+    values={"inside": _NUMBER, "proposed": _NUMBER, "residents": _NUMBER},
+    since_format=3,
+)
+
+# The areas that add most to a group's gap in coverage, with their `part` of it.
+FENCE_GAPS = Table(
+    "fence_gaps",
+    key={"campaign": _TEXT, "attribute": _TEXT, "group": _TEXT, "area": _TEXT},
+    values={
+        "name": _TEXT,
+        "inside": _NUMBER,
+        "residents": _NUMBER,
+        "group_residents": _NUMBER,
+        "part": _NUMBER,
+    },
+    since_format=3,
+)
+
+# Whom a campaign's delivery is judged against, where its log does not list them.
+AUDIENCES = Table(
+    "audiences",
+    key={"campaign": _TEXT},
+    values={"basis": _TEXT, "eligible": _COUNT, "on_the_edge": _COUNT, "served_outside": _COUNT},
+    since_format=3,
+)
+
+# The regions that a scan finds beyond chance, strongest first. Each is an area or a circle.
+SCAN_REGIONS = Table(
+    "scan_regions",
+    key={"campaign": _TEXT, "rank": _COUNT},
+    values={
+        "area": _TEXT,
+        "name": _TEXT,
+        "lat": _NUMBER,
+        "lon": _NUMBER,
+        "radius_m": _NUMBER,
+        "users": _COUNT,
+        "rows": _COUNT,
+        "rate": _NUMBER,
+        "rate_outside": _NUMBER,
+        "llr": _NUMBER,
+        "p_value": _NUMBER,
+    },
+    since_format=3,
+)
+
 DETAILS = {
     table.name: table
     for table in (
@@ -223,6 +302,12 @@ DETAILS = {
         COARSER_CELLS,
         UNLABELLED,
         DAILY_ROWS,
+        AREAS,
+        FENCES,
+        FENCE_AREAS,
+        FENCE_GAPS,
+        AUDIENCES,
+        SCAN_REGIONS,
     )
 }
 

@@ -11,9 +11,10 @@ from tests.conftest import ROOT
 LAYERS = """
     errors redact mentions seeds versions progress settings tables engine names storage
     places inputs reading checking state onboarding
-    groups mobility measuring evidence disclosure solvers recommenders ads population metrics
+    geography groups mobility measuring evidence disclosure solvers
+    recommenders ads fences scan population metrics
     completeness config store forgetting anonymity judging publishing
-    report run status webhook pipeline arrays api synthetic __init__
+    report run serving status webhook pipeline arrays api synthetic __init__
 """.split()  # noqa: SIM905
 SOURCE = [path for top in ("jobs", "fairness", "udfs") for path in (ROOT / top).rglob("*.py")]
 

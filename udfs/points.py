@@ -34,8 +34,8 @@ def geometries(cells: Sequence[Any]) -> np.ndarray:
             srids[at], text[at] = int(found[1]), cell[found.end() :]
         else:
             text[at] = _geojson_as_wkt(cell) if cell.startswith(("{", "[")) else cell
-    of_text = shapely.set_srid(shapely.from_wkt(text, on_invalid="ignore"), srids)
-    return np.where(shapely.is_missing(of_text), shapely.from_wkb(binary, "ignore"), of_text)
+    of_text = shapely.set_srid(shapely.from_wkt(text, on_invalid="fix"), srids)
+    return np.where(shapely.is_missing(of_text), shapely.from_wkb(binary, "fix"), of_text)
 
 
 def degrees_of(cells: Sequence[Any], crs: str | None) -> Degrees:
@@ -66,9 +66,11 @@ def _transformer(crs: str) -> pyproj.Transformer:
 
 
 def _geojson_as_wkt(text: str) -> str | None:
-    """A point, or its `coordinates` alone."""
+    """A geometry, or a point's `coordinates` alone."""
     try:
         found = json.loads(text)
+        if isinstance(found, dict) and found.get("type", "Point") != "Point":
+            return shapely.to_wkt(shapely.from_geojson(text, "ignore"), rounding_precision=-1)
         x, y, *_ = found["coordinates"] if isinstance(found, dict) else found
         return f"POINT ({float(x)} {float(y)})"
     except (ValueError, KeyError, TypeError):

@@ -1,5 +1,6 @@
 """The audit of ads that were really delivered: between groups, and between similar users."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,33 +9,39 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.ads import metrics
+from fairness.ads import metrics, variance
 from fairness.disclosure.rates import with_complements_concealed
+from fairness.evidence.inference import NO_PASS, without_pass
 from fairness.evidence.rates import RateTest
-from fairness.evidence.shut_out import shut_out
+from fairness.evidence.shut_out import ShutOut, shut_out
 from fairness.groups.members import Groups, too_small
 from fairness.measuring.audit import AuditResult, Sampling
 from fairness.measuring.measurement import Key, Measurement
+from fairness.measuring.metric import Metric
 from fairness.solvers.lipschitz import audit_pairs
 from fairness.tables import UNLABELLED
 
+_BY_IMPRESSIONS = metrics.DELIVERED_RATE, metrics.DELIVERED_GAP, metrics.DELIVERED_RATIO
+_BY_PEOPLE = metrics.REACHED_RATE, metrics.REACHED_GAP, metrics.REACHED_RATIO
 
-def exposure_by_user(deliveries: DataFrame) -> DataFrame:
-    """(campaign, user, impressions, targeted, reached, is_probability).
+
+def exposure_by_user(deliveries: DataFrame, *keys: str) -> DataFrame:
+    """(campaign, user, `keys`, impressions, targeted, reached, is_probability, says_targeted).
 
     `reached` is the chance that at least one impression was targeted. A logged 0 or 1 is taken for
     an outcome, so only a user whose every value lies between them has a known probability.
     """
-    chance, count = F.col("targeted"), F.col("count")
+    chance, count = F.coalesce("targeted", F.lit(1.0)), F.col("count")
     never = F.exp(F.sum(F.when(chance < 1, count * F.log1p(-chance))))
     return (
         deliveries.where(count > 0)
-        .groupBy("campaign", "user")
+        .groupBy("campaign", "user", *keys)
         .agg(
             F.sum(count).alias("impressions"),
             F.sum(chance * count).alias("targeted"),
             F.when(F.max(chance) == 1, 1.0).otherwise(1 - never).alias("reached"),
             F.bool_and((chance > 0) & (chance < 1)).alias("is_probability"),
+            F.bool_and(F.col("targeted").isNotNull()).alias("says_targeted"),
         )
     )
 
@@ -45,29 +52,48 @@ def between_groups(
     groups: Groups,
     sampling: Sampling,
     known: pd.Index | None = None,
+    is_served_only: bool = False,
 ) -> AuditResult:
-    """For one campaign's `exposure`, indexed by user: counted by impressions, then by people.
+    """For one campaign's `exposure`, by eligible user: counted by people, and by impressions.
 
     `known` lists the users whom it could have served, if not all who have a group.
     """
-    ones, impressions = np.ones(len(exposure)), exposure["impressions"].to_numpy(float)
-    trials = ones if sampling.weigh_users_alike else impressions
-    ways = {
-        (metrics.DELIVERED_RATE, metrics.DELIVERED_GAP, metrics.DELIVERED_RATIO): (
-            exposure["targeted"].to_numpy() * (trials / impressions),
-            trials,
-        ),
-        (metrics.REACHED_RATE, metrics.REACHED_GAP, metrics.REACHED_RATIO): (
-            exposure["reached"].to_numpy(),
-            ones,
-        ),
-    }
-    found, unlabelled = [], []
+    key, alike = Key(campaign=campaign), sampling.weigh_users_alike
     each = [groups.members(attribute, exposure.index) for attribute in groups.attributes]
+    hits, impressions, reached = exposure[["targeted", "impressions", "reached"]].to_numpy(float).T
+    seen = np.flatnonzero(impressions)
+    trials = np.ones(len(seen)) if alike else impressions[seen]
+    by_people: list[Measurement] = []
+    by_impressions: list[Measurement] = []
+    unlabelled = []
     for members in each:
         attribute = members.attribute
         served = pd.Series(members.sizes, members.names)
         absent = shut_out(served, groups.sizes(attribute, known), sampling.min_users)
+        test = RateTest(
+            members,
+            reached[:, None],
+            np.ones(len(reached)),
+            [key],
+            sampling,
+            reached if alike else hits,
+        )
+        by_people += _compared(test, _BY_PEOPLE, absent)
+        measured, *shares = variance.from_users(test)
+        if absent:  # The log is then no list of the eligible.
+            measured = without_pass(
+                measured, 1, f"{NO_PASS}the log has next to none of a large group"
+            )
+        by_people += [measured, *shares]
+        if not is_served_only:
+            own = (
+                groups.members(attribute, exposure.index[seen])
+                if len(seen) < len(hits)
+                else members
+            )
+            targeted = hits[seen] * (trials / impressions[seen])
+            test = RateTest(own, targeted[:, None], trials, [key], sampling)
+            by_impressions += _compared(test, _BY_IMPRESSIONS, absent)
         without = len(exposure) - len(members.labelled)
         unlabelled.append(
             {
@@ -77,16 +103,24 @@ def between_groups(
                 "unlabelled": without,
             }
         )
-        for (rate, gap, ratio), (hits, trials) in ways.items():
-            test = RateTest(members, hits[:, None], trials, [Key(campaign=campaign)], sampling)
-            others = test.rate_of_the_judged()
-            for measured in (*test.rates(rate), *test.gaps(gap), *test.ratios(ratio)):
-                out = absent.get(str(measured.key.group))
-                if out and others and measured.metric is not rate:
-                    measured = out.measured(measured, 0.0 if measured.metric is ratio else others)
-                found.append(measured)
-    found = with_complements_concealed(found, each, sampling.min_users)
+    found = with_complements_concealed(by_people, each, sampling.min_users)
+    if by_impressions:
+        logged = [members.among(seen) for members in each]
+        found += with_complements_concealed(by_impressions, logged, sampling.min_users)
     return AuditResult(found, {UNLABELLED.name: unlabelled})
+
+
+def _compared(
+    test: RateTest, way: tuple[Metric, Metric, Metric], absent: Mapping[str, ShutOut]
+) -> Iterator[Measurement]:
+    (rate, gap, ratio), others = way, test.rate_of_the_judged()
+    yield from test.rates(rate)
+    for measured in test.gaps(gap):
+        out = others and absent.get(str(measured.key.group))
+        yield replace(out.measured(measured, others), direction="lower") if out else measured
+    for measured in test.ratios(ratio):
+        out = others and absent.get(str(measured.key.group))
+        yield out.measured(measured, 0.0) if out else measured
 
 
 def between_pairs(

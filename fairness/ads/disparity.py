@@ -16,7 +16,7 @@ from fairness.evidence.inference import NO_REPLICATES, UNKNOWN_MIX, weigh_few, w
 from fairness.groups.members import Members, head_count, too_small_to_compare
 from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Key, Measurement
-from fairness.mobility.profiles import VisitCounts
+from fairness.mobility.visit_counts import VisitCounts
 from fairness.seeds import derive_seed, generator
 from fairness.solvers.emd import Emd, Transport
 
@@ -34,7 +34,8 @@ def emd_at_each_scale(
     measured = {scale: at(scale) for scale in scales_of(ads)}
     rough = replace(sampling, emd_replicates=min(sampling.emd_replicates, _FEWEST_REPLICATES))
     floors = {}
-    for digits in sorted(visits.counts, reverse=True)[1:] if rough.emd_replicates else ():
+    decimal = sorted((level for level in visits.counts if level is not None), reverse=True)
+    for digits in decimal[1:] if rough.emd_replicates else ():
         scale = Scale(digits, multiscale=False, is_binary=ads.profiles == "binary")
         floors[digits] = [
             m.evidence.baseline + 2 * (m.evidence.ci_high - m.value)
@@ -48,7 +49,7 @@ def emd_at_each_scale(
             coarser=tuple(
                 (f"cells of {digits:g} digits", limits[group])
                 for digits, limits in floors.items()
-                if digits < scale.digits
+                if digits < (scale.digits or 0)
             ),
         )
         if m.evidence

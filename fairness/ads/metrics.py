@@ -19,13 +19,19 @@ AD_SETTINGS = (
     tuple(f"ads.interests.{name}" for name in _INTEREST_MODEL),
     "ads.parity.attributes",
 )
-_WITH_DISTANCE = ((*AD_SETTINGS[0], "ads.profiles"), *AD_SETTINGS[1:])
+_WITH_DISTANCE = ((*AD_SETTINGS[0], "ads.profiles", "ads.locations"), *AD_SETTINGS[1:])
 
 _policy = partial(
     Metric, owner=Owner.POLICY, settings=_WITH_DISTANCE, also_reads=(ANY_HISTORY, "interests")
 )
 _revenue = partial(_policy, unit="revenue")
-_campaign = partial(Metric, owner=Owner.CAMPAIGN, inputs=("deliveries",), settings=AD_SETTINGS)
+_campaign = partial(
+    Metric,
+    owner=Owner.CAMPAIGN,
+    inputs=("deliveries",),
+    settings=AD_SETTINGS,
+    also_reads=("eligible", "homes", "campaigns"),
+)
 _pairs = partial(_campaign, settings=_WITH_DISTANCE)
 _gap = partial(Comparison, is_symmetric=True, figure="delivered_ads")
 _ratio = partial(Comparison, worse="lower", parity=1, figure="delivered_ads")
@@ -41,7 +47,7 @@ DELIVERED_GAP = _campaign(
     "Gap in impressions",
     "The gap in the share of targeted impressions between a group and the rest.",
     comparison=_gap(
-        "{what} targets impressions to {who} at a different rate from the rest", rate=DELIVERED_RATE
+        "{what} targets impressions to {who} at {unlike} the rest", rate=DELIVERED_RATE
     ),
 )
 DELIVERED_RATIO = _campaign(
@@ -60,7 +66,7 @@ REACHED_GAP = _campaign(
     "reached_gap",
     "Gap in people reached",
     "The gap in the share of people targeted between a group and the rest.",
-    comparison=_gap("{what} reaches {who} at a different rate from the rest", rate=REACHED_RATE),
+    comparison=_gap("{what} reaches {who} at {unlike} the rest", rate=REACHED_RATE),
 )
 REACHED_RATIO = _campaign(
     "reached_impact_ratio",
@@ -68,6 +74,24 @@ REACHED_RATIO = _campaign(
     "A group's share of people targeted over the highest group's.",
     comparison=_ratio(
         "{what} reaches a smaller share of {who} than of the top group", rate=REACHED_RATE
+    ),
+)
+ELIGIBLE_SHARE = _campaign(
+    "eligible_share", "Share of the eligible", "A group's share of a campaign's eligible audience."
+)
+IMPRESSION_SHARE = _campaign(
+    "impression_share",
+    "Share of the impressions",
+    "A group's share of the impressions of a campaign's ad.",
+    sums_to_one=True,
+)
+DELIVERY_VARIANCE = _campaign(
+    "delivery_variance",
+    "Delivery variance",
+    "The share of impressions that would have to move between groups to match the audience.",
+    comparison=Comparison(
+        "the impressions of {what} do not match its eligible audience, over {who}",
+        figure="audience",
     ),
 )
 VIOLATING_PAIRS = _pairs(
@@ -129,7 +153,7 @@ PARITY_GAP = _policy(
     "Gap under the ad policy",
     "The gap in targeting rate between a group and the rest, under a computed policy.",
     comparison=_gap(
-        "the {what} would target {who} at a different rate from the rest",
+        "the {what} would target {who} at {unlike} the rest",
         rate=TARGETING_RATE,
         figure="targeting_rates",
     ),

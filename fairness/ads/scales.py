@@ -7,25 +7,27 @@ from scipy import sparse
 
 from fairness.ads.settings import Ads
 from fairness.measuring.measurement import Key
-from fairness.mobility.profiles import VisitCounts
+from fairness.mobility.visit_counts import Level, VisitCounts
 from fairness.solvers.distance import mix_scales, visit_shares
 
 
 @dataclass(frozen=True)
 class Scale:
-    digits: float
+    digits: Level
     multiscale: bool
     is_binary: bool
     """A visited cell counts once, however often it was visited (Riederer and Chaintreau §4.1)."""
+    places: str | None = None
+    """What the cells are, if they have no digits."""
 
     @property
     def key(self) -> Key:
-        return Key(digits=self.digits, distance="multiscale" if self.multiscale else None)
+        return Key(digits=self.digits, distance="multiscale" if self.multiscale else self.places)
 
     @property
-    def levels(self) -> list[float]:
+    def levels(self) -> list[Level]:
         """The multiscale distance averages over this granularity and every coarser whole one."""
-        return [*range(math.ceil(self.digits) if self.multiscale else 0), self.digits]
+        return [*range(math.ceil(self.digits or 0) if self.multiscale else 0), self.digits]
 
     def profiles(self, visits: VisitCounts) -> sparse.csr_array:
         counts = [visits.counts[level] for level in self.levels]
@@ -36,4 +38,5 @@ class Scale:
 def scales_of(ads: Ads) -> list[Scale]:
     kinds = (False, True) if ads.multiscale else (False,)
     is_binary = ads.profiles == "binary"
-    return [Scale(digits, kind, is_binary) for digits in sorted(set(ads.digits)) for kind in kinds]
+    places = ads.locations.label if ads.locations else None
+    return [Scale(level, kind, is_binary, places) for level in ads.levels for kind in kinds]

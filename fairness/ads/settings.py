@@ -1,10 +1,21 @@
 """`[ads]`: the price of fairness, and differences in visits."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from fairness.places.area import AreaScheme
+from fairness.places.decimal import DecimalCells, finest
+from fairness.places.hexagon import Hexagons
+from fairness.places.scheme import PlaceScheme
 from fairness.settings import Digits, Section, Share
 
 
@@ -25,7 +36,14 @@ class Parity(Section):
     attributes: list[str] | None = None
 
 
+class Proposals(Section):
+    most_proposals: NonNegativeInt = 20
+    min_audience: PositiveFloat = 0.5
+    solver_seconds: PositiveFloat = 60
+
+
 class Ads(Section):
+    locations: Annotated[AreaScheme | Hexagons, Field(discriminator="kind")] | None = None
     digits: list[Digits] = Field(default=[0, 1, 2, 3, 4], min_length=1)
     k: list[Annotated[float, Field(ge=0)]] = Field(
         default=[0, 0.5, 1, 2, float("inf")], min_length=1
@@ -41,6 +59,29 @@ class Ads(Section):
     solver_seconds: PositiveFloat = 3_600
     interests: InterestModels | None = None
     parity: Parity | None = None
+    fences: Proposals = Proposals()
+
+    @property
+    def levels(self) -> list[float | None]:
+        """The granularities that are measured. None stands for `locations`."""
+        return [None] if self.locations else [*sorted(set(self.digits))]
+
+    @property
+    def counted_schemes(self) -> dict[float | None, PlaceScheme]:
+        """Those from which all granularities follow."""
+        if self.locations:
+            return {None: self.locations}
+        return {digits: DecimalCells(digits=digits) for digits in finest(self.counted_digits)}
+
+    @model_validator(mode="after")
+    def _one_kind_of_cell(self) -> Self:
+        if self.locations and (
+            self.multiscale or self.digits != Ads.model_fields["digits"].default
+        ):
+            raise ValueError(
+                "`digits` and `multiscale` are for decimal cells; remove them, or `locations`"
+            )
+        return self
 
     @property
     def counted_digits(self) -> list[float]:

@@ -6,19 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import stats
 
 from fairness.ads import metrics
 from fairness.ads.scales import Scale, scales_of
 from fairness.ads.settings import Ads
 from fairness.disclosure.rates import with_complements_concealed
+from fairness.evidence.intervals import LEVEL
 from fairness.evidence.rates import RateTest
 from fairness.groups.members import Groups, Members, too_small_to_compare
 from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Key, Measurement
-from fairness.mobility.profiles import VisitCounts
+from fairness.mobility.visit_counts import Level, VisitCounts
 from fairness.solvers.lp import ParityLimit, Policy, solve_policies
 from fairness.solvers.pairs import Search
 from fairness.tables import POLICIES
+
+BY_CHANCE = "scores that are not shown to be better than chance"
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Topic:
 
     name: str
     users: np.ndarray
-    scores: dict[float, np.ndarray]
+    scores: dict[Level, np.ndarray]
     labels: np.ndarray
 
 
@@ -38,7 +42,7 @@ def sweep_topic(
     ads: Ads,
     sampling: Sampling,
     search: Search | None = None,
-) -> tuple[list[Measurement], pa.Table]:
+) -> tuple[list[Measurement], dict[Key, np.ndarray]]:
     """The measurements, and each user's chance of the ad under each policy."""
     users = visits.users[topic.users]
     members = [groups.members(attribute, users) for attribute in groups.attributes]
@@ -50,11 +54,16 @@ def sweep_topic(
     for scale in scales_of(ads):
         scores = topic.scores[scale.digits]
         policies = _solve(scale, topic, visits, contrasts, ads, search)
+        doubt = _if_by_chance(scores, topic.labels)
         without_parity = {policy.k: policy for policy in policies if policy.epsilon is None}
         for policy in policies:
             key = replace(scale.key, topic=topic.name, k=policy.k, epsilon=policy.epsilon)
             results = _revenue(policy, without_parity[policy.k], scores, topic.labels, ads)
-            found += [replace(result, key=key, users=len(users)) for result in results]
+            for result in results:
+                is_price = result.metric is metrics.PRICE_OF_FAIRNESS and result.value is not None
+                found.append(
+                    replace(result, key=key, users=len(users)).noting(doubt if is_price else None)
+                )
             if policy.targeting is not None:
                 solved[key] = policy.targeting
 
@@ -66,7 +75,17 @@ def sweep_topic(
         )
         found += test.gaps(metrics.PARITY_GAP)
     found = with_complements_concealed(found, members, sampling.min_users)
-    return found, _policy_table(users, solved)
+    return found, solved
+
+
+def _if_by_chance(scores: np.ndarray, labels: np.ndarray) -> str | None:
+    """By Mann and Whitney's test. Scores without labels cannot be checked."""
+    keen, others = scores[labels == 1], scores[labels == 0]
+    if not (len(keen) and len(others)):
+        return None
+    test = stats.mannwhitneyu(keen, others, alternative="greater")
+    auc = test.statistic / len(keen) / len(others)
+    return None if test.pvalue < LEVEL / 2 else f"it rests on {BY_CHANCE} (AUC {auc:.2f})"
 
 
 def _limited_attributes(groups: Groups, ads: Ads) -> list[str]:
@@ -169,7 +188,7 @@ def _revenue(
         )
 
 
-def _policy_table(users: pd.Index, solved: Mapping[Key, np.ndarray]) -> pa.Table:
+def policy_table(users: pd.Index, solved: Mapping[Key, np.ndarray]) -> pa.Table:
     ids, settings = pa.array(users, pa.string()), [name for name in POLICIES.key if name != "user"]
     parts = [
         pa.table(

@@ -21,7 +21,7 @@ from fairness.names import fold_text
 from fairness.store.results import Results
 from fairness.tables import DETAILS, MEASUREMENTS, PLACES
 
-_NAMES = ("recommender", "campaign", "topic", "location", "name")
+_NAMES = ("recommender", "campaign", "topic", "location", "area", "name")
 _OWN_WORDS = ("default", "group")
 _LONG_NUMBER = 10  # Venues are numbered as users are, so a shorter match says nothing.
 _KEYED_BY_NAMES = ("rename", "mapping", "reference_groups", "columns")
@@ -117,7 +117,10 @@ class IdScreen:
             for pair in set(zip(measured["attribute"], measured["group"], strict=True))
             for name in _groups(*pair)
         }
-        venues = set(tables[PLACES.name]["location"])
+        venues = {
+            *tables[PLACES.name]["location"],
+            *(a for t in tables.values() for a in t.get("area", ()) if a),
+        }
         numbered = {name for name in venues if is_number(name) and len(name) < _LONG_NUMBER}
         chosen = {fold_text(word) for word in (*_OWN_WORDS, *_values(config)) if is_words(word)}
         for attribute, names in found.items():

@@ -16,7 +16,10 @@ from fairness.checking.set_aside import Scope, by_date, by_id, by_place
 from fairness.checking.spellings import final_names, find_spellings, merge_names
 from fairness.checking.venue_places import at_venues, by_own_place, places_of
 from fairness.engine.driver import Keep
+from fairness.inputs.columns import CAMPAIGN
 from fairness.inputs.kind import InputKind, InputSource
+from fairness.names import name_key
+from fairness.places import SCHEMES
 from fairness.reading.repeated_hours import by_file_order
 from fairness.settings import Capacity
 
@@ -61,9 +64,12 @@ def with_all_reasons(
     }
     spellings = find_spellings(dated, capacity)
     done, venues, warnings = {}, None, []
+    campaigns: dict[str, str] = {}
     for source, rows in dated.items():
         kind, found = source.kind, spellings[source.name]
         final = final_names(source, found, capacity)
+        if kind.name_column == CAMPAIGN.name:  # Several inputs name them, and must agree.
+            final = {old: campaigns.setdefault(name_key(new), new) for old, new in final.items()}
         rows = merge_names(rows, source, found, final)
         warnings += damage_warnings(source.name, final.values())
         if found["repeated"].sum():
@@ -98,5 +104,5 @@ def judge_inputs(
 
 def _kept(rows: DataFrame, kind: InputKind) -> DataFrame:
     """The ads audit has no grid, so history outside it is still of use."""
-    also = ["outside_grid"] if kind.is_history else []
+    also = [scheme.outside_reason for scheme in SCHEMES] if kind.is_history else []
     return rows.where(F.col("reason").isNull() | F.col("reason").isin(also)).drop(*BOOKKEEPING)

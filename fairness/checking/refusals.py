@@ -24,6 +24,10 @@ _OUT_OF_SCOPE = {
     "before_window": "No row is in the window: check `date` and `window_days`.",
     "outside_area": "Check `area`.",
     "outside_grid": "Check `centre` (latitude first) and `side_m` under recommenders.locations.",
+    "in_no_area": "Its points lie in none of [inputs.areas]. Check that both are of one place.",
+    "no_home": "Map `area`, or `lat` and `lon`, under `columns`.",
+    "second_header": "",
+    "total_row": "",
     "zero_count": "Check the count column.",
     "empty_list": "",
     "padding": "Its lists hold only -1, which stands for no item.",
@@ -45,6 +49,7 @@ _ADVICE = {
     "uneven_lists": "The lists of one row must be equally long.",
     "empty_list": "These users were recommended nothing, which no measurement here shows.",
     "bad_geometry": "Geometries must be points, as WKT, WKB or GeoJSON.",
+    "bad_shape": "Geometries must be polygons, as WKT, WKB or GeoJSON.",
     "malformed_row": "Check `separator`, and quote values that hold it.",
     "unclosed_quote": "A quote runs past the end of its line. Set multiline = true if values hold "
     "line breaks, or multiline = false to set such lines aside.",
@@ -55,7 +60,7 @@ _ADVICE = {
     "missing_coordinates": "These rows have only a venue: add [inputs.venues], or set "
     'recommenders.locations = { kind = "venue" }.',
     "missing_venue": "Locations are venues, so rows need one: map `venue` under `columns`.",
-    "missing_rank": "Position weighting needs a rank: map `rank` under `columns`.",
+    "missing_rank": "Position weighting and `top_k` need a rank: map `rank` under `columns`.",
     "unknown_venue": "Their venue is not in `venues`. Ids are text: 007 is not 7.",
     "venue_without_place": "Their venue is in `venues`, but has no usable coordinates there.",
     "venue_set_aside": "Their venue is in `venues`, but was set aside there. Mend its row.",

@@ -61,8 +61,9 @@ def by_place(rows: DataFrame, kind: InputKind, scope: Scope) -> DataFrame:
         checks.append((lat.isNull(), "missing_coordinates"))
     if kind.rank_column and scope.needs_rank:
         checks.append((F.col(kind.rank_column).isNull(), "missing_rank"))
-    for reason, region in (("outside_area", scope.area), ("outside_grid", scope.locations)):
-        if region and reason in kind.bounds and (inside := region.contains(lat, lon)) is not None:
+    for bound, region in (("outside_area", scope.area), ("outside_grid", scope.locations)):
+        if region and bound in kind.bounds and (inside := region.contains(lat, lon)) is not None:
+            reason = getattr(region, "outside_reason", bound)
             checks.append(
                 (~inside & cast(Column, region.contains(lon, lat)), "swapped_coordinates")
             )

@@ -43,6 +43,8 @@ def _sources(row: Row, metric: Metric) -> set[str]:
         sources.add(f"{row['group_source']} groups")
         if CROSS in row["attribute"]:  # It counts as inferred if just one part is.
             sources.add("declared groups")
+        if row["group_source"] == "platform":
+            return {"breakdowns"}
     return sources
 
 

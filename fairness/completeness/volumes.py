@@ -27,7 +27,9 @@ def has_shrunk(before: float, now: float) -> bool:
 def vanished_rows(counted: CountedInput, night: Night, then: EarlierNight) -> Iterator[Shortfall]:
     """It compares the same days on both nights, so neither rhythm nor chance comes into it."""
     kind, before, now = counted.kind, then.rows_of(counted), counted.kept
-    if before.empty:
+    if kind.systems_end and not kind.has_days:
+        before = before[before["system"].isin(now["system"]) | before["system"].isna()]
+    if before.empty or kind.is_edited:
         return
     if counted.is_undated:
         yield from _thinner_export(counted, then)

@@ -9,6 +9,7 @@ from fairness.inputs import HISTORY_INPUTS
 from fairness.measuring.metric import Metric
 from fairness.metrics import metrics_by_name
 from fairness.names import without_accents
+from fairness.places.area import AreaScheme
 from fairness.population import POPULATION_AUDIT
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 from fairness.recommenders.settings import Recommenders
@@ -35,8 +36,10 @@ def incoherences(config: Config) -> Iterator[str]:
             yield "ads.interests: list the topics under `tags` or `classes`, each once"
     if config.ads and config.ads.parity and not (config.ads.interests or config.inputs.interests):
         yield "ads.parity: needs [ads.interests] or [inputs.interests]"
-    if config.labels.reference and not (config.labels.names or config.labels.photos):
-        yield "labels.reference: needs [labels.names] or [labels.photos]"
+    if config.labels.reference and not (
+        config.labels.names or config.labels.photos or config.inputs.census
+    ):
+        yield "labels.reference: needs [labels.names] or [labels.photos], or a census"
     yield from limit_mistakes(config.limits, config.metrics)
 
 
@@ -66,9 +69,23 @@ def _needs(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
             yield f"the criterion {criterion.name}", ("venues",)
         if criterion.target == "history":
             yield f"the criterion {criterion.name}", HISTORY_INPUTS
-    if ads and not config.inputs.deliveries:
+    inputs = config.inputs
+    has_campaigns = inputs.deliveries or inputs.campaigns or inputs.breakdowns
+    if ads and not has_campaigns:
         yield "ads", HISTORY_INPUTS
-    if ads and (ads.interests or config.inputs.interests) and config.inputs.deliveries:
+    if inputs.campaigns:
+        yield "inputs.campaigns", ("census", "deliveries")
+    for setting, is_on in (("inputs.eligible", inputs.eligible), ("scan", config.scan)):
+        if is_on:
+            yield setting, ("deliveries",)
+    if config.scan and config.scan.regions == "areas":
+        yield 'scan.regions = "areas"', ("areas", "homes")
+    for name, section in (("recommenders", recommenders), ("ads", ads)):
+        if section and isinstance(section.locations, AreaScheme):
+            yield f"{name}.locations", ("areas",)
+    if config.homes.infer:
+        yield from (("homes.infer", needed) for needed in (("areas",), HISTORY_INPUTS))
+    if ads and (ads.interests or config.inputs.interests) and has_campaigns:
         yield "the sweep over interests", HISTORY_INPUTS
     if ads and ads.interests and ads.interests.tags:
         yield "ads.interests.tags", ("photos",)

@@ -14,6 +14,7 @@ from fairness.seeds import fingerprint
 OTHER_METRICS = "*"  # In a manifest, it stands for every metric that is not listed.
 
 _FOR_EVERY_METRIC = ("zone", "window_days", "area", "trips", "evidence.weighting")
+_OF_THE_CENSUS = ("inputs.census.groups", "inputs.census.bands", "homes")
 _OF_AN_INPUT = ("columns", "rename", "zone", "time_format", "from_path", "crs", "list_separator")
 
 
@@ -43,7 +44,7 @@ def definitions(config: Config, targets: Mapping[str, str] | None = None) -> dic
             for kind, rule in settings.get("labels", {}).items()
             if kind not in ("reference", "unlabelled")
         }
-        | _at(settings, ("labels.unlabelled",)),
+        | _at(settings, ("labels.unlabelled", *_OF_THE_CENSUS)),
     )
     found = {
         name: fingerprint(shared, *(_at(settings, keys) for keys in metric.settings))

@@ -16,14 +16,16 @@ from pydantic import (
 
 from fairness.ads.settings import Ads
 from fairness.evidence.settings import EvidenceSettings, Limits
+from fairness.geography.settings import HomeRules
 from fairness.groups.settings import Labels
-from fairness.inputs import Inputs
+from fairness.inputs import HISTORY_INPUTS, Inputs
 from fairness.measuring.audit import Audit
 from fairness.measuring.metric import Metric
 from fairness.metrics import audits, metrics_by_name
 from fairness.mobility.settings import Trips
 from fairness.places.box import BoundingBox
 from fairness.recommenders.settings import Recommenders
+from fairness.scan.settings import Scan
 from fairness.settings import Capacity, PathOrUri, Privacy, Section, Zone
 
 _WEB_URL = r"^https?://"
@@ -67,9 +69,11 @@ class Config(Section):
     area: BoundingBox | None = None
     inputs: Inputs = Inputs()
     labels: Labels = Labels()
+    homes: HomeRules = HomeRules()
     trips: Trips = Trips()
     recommenders: Recommenders | None = None
     ads: Ads | None = None
+    scan: Scan | None = None
     evidence: EvidenceSettings = EvidenceSettings()
     limits: Limits = Field(default_factory=dict)
     privacy: Privacy = Privacy()
@@ -95,6 +99,14 @@ class Config(Section):
             if audit.section is None or getattr(self, audit.section)
             if any(given >= set(metric.inputs) for metric in audit.metrics)
         ]
+
+    @property
+    def infers_homes(self) -> bool:
+        """Unless the config says, only where a census would otherwise give no user a group."""
+        given = self.inputs.named().keys()
+        is_needed = given >= {"census", "areas"} and given.isdisjoint(("homes", "groups"))
+        is_possible = not given.isdisjoint(HISTORY_INPUTS)
+        return is_needed and is_possible if self.homes.infer is None else self.homes.infer
 
     @property
     def today(self) -> dt.date:

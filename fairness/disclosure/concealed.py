@@ -33,6 +33,7 @@ def is_concealed(rows: pd.DataFrame) -> pd.Series:
 def without_numbers(measurements: pd.DataFrame, is_beyond_chance: pd.Series) -> pd.DataFrame:
     table, hidden = measurements.copy(), is_concealed(measurements)
     table.loc[hidden, NUMBERS] = float("nan")
+    table.loc[hidden & ~is_beyond_chance, "direction"] = None
     table.loc[hidden, "reason"] = [
         re.sub(_HOW_MANY_USERS, "more users would decide it", reason)
         .replace(BEYOND_CHANCE, "")

@@ -1,6 +1,7 @@
 """Marks the rates, gaps and ratios from which a few people's outcomes could be worked out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fairness.disclosure.concealed import CONCEALED
 from fairness.disclosure.isolation import to_conceal
@@ -36,7 +37,25 @@ def with_complements_concealed(
         against = measured.metric.name, measured.key.attribute
         return bool(_sums_behind(measured) & hidden) or against in hidden_references
 
-    return [m.noting(CONCEALED) if m.value is not None and tells(m) else m for m in measurements]
+    return with_shares_concealed(
+        [m.noting(CONCEALED) if m.value is not None and tells(m) else m for m in measurements]
+    )
+
+
+def with_shares_concealed(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """An attribute's shares of the impressions sum to 1, so one that is left out takes all."""
+    shares = [m for m in measurements if m.metric.sums_to_one]
+    partly = {
+        m.key.attribute
+        for m in shares
+        if (m.is_too_small and m.users) or CONCEALED in (m.reason or "")
+    }
+    return [
+        replace(m, reason=CONCEALED)
+        if m.metric.sums_to_one and m.key.attribute in partly and m.value is not None
+        else m
+        for m in measurements
+    ]
 
 
 def _is_ratio(measured: Measurement) -> bool:

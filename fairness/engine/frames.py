@@ -26,6 +26,10 @@ def ratio(numerator: Column, denominator: Column) -> Column:
     return numerator.cast("double") / F.nullif(denominator.cast("double"), F.lit(0.0))
 
 
+def in_python(function: Callable[..., Any], result: T.DataType) -> Callable[..., Column]:
+    """A function of pandas Series, to be run by the executors' Python."""
+    return F.pandas_udf(function, result)  # type: ignore[call-overload]
+
+
 def lists_by(function: Callable[..., Any], items: T.DataType) -> Callable[..., Column]:
-    """A function from Series to a Series of lists, to be run by the executors' Python."""
-    return F.pandas_udf(function, T.ArrayType(items))  # type: ignore[call-overload]
+    return in_python(function, T.ArrayType(items))

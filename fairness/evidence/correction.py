@@ -19,12 +19,14 @@ def corrected(measurements: Sequence[Measurement]) -> list[Measurement]:
     families = defaultdict(list)
     for index, measured in enumerate(measurements):
         if measured.evidence and (comparison := measured.metric.comparison):
-            is_counted = comparison.tested_by == "resampling" and not measured.is_shut_out
-            families[is_counted, measured.is_shut_out].append((index, measured.evidence))
+            way = "shut out" if measured.is_shut_out else comparison.tested_by
+            families[way].append((index, measured.evidence))
     result = list(measurements)
-    for (is_counted, _), family in families.items():
+    for way, family in families.items():
         tests = [measurements[index] for index, _ in family]
-        adjusted = _min_p(tests) if is_counted else _holm_once_a_pair(tests)
+        adjusted = np.zeros(len(tests))  # Where chance has no part.
+        if way != "nothing":
+            adjusted = _min_p(tests) if way == "resampling" else _holm_once_a_pair(tests)
         for (index, evidence), p in zip(family, adjusted, strict=True):
             evidence = replace(evidence, p_adjusted=max(p, evidence.p_value))
             result[index] = replace(result[index], evidence=evidence)

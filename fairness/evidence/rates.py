@@ -37,12 +37,28 @@ class RateTest:
     trials: np.ndarray
     keys: Sequence[Key]
     sampling: Sampling
+    along: np.ndarray | None = None
+    """A further column, which another statistic needs from the same replicates."""
 
     def resampler(self) -> Resampler:
         labelled, sampling = self.members.labelled, self.sampling
-        counts = sparse.csr_array(np.column_stack([self.hits, self.trials])[labelled])
+        columns = (
+            [self.hits, self.trials] if self.along is None else [self.along, self.hits, self.trials]
+        )
+        counts = sparse.csr_array(np.column_stack(columns)[labelled])
         seed = derive_seed(sampling.seed, "rates", self.members.attribute)
         return Resampler(counts, self.members.weights[labelled], sampling.replicates, seed)
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Each group's sums of `along`, the hits and the trials, as one replicate."""
+        return self.resampler().observed()
+
+    @cached_property
+    def replicated(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same, shuffled and bootstrapped."""
+        resampler = self.resampler()
+        return resampler.shuffled(np.asarray), resampler.bootstrapped(np.asarray)
 
     def rates(self, metric: Metric) -> list[Measurement]:
         return self._estimated(metric, group_rates, self._too_small_alone())
@@ -66,14 +82,19 @@ class RateTest:
         """Each group's rate against that of all other labelled users."""
 
         def gap(sums: np.ndarray) -> np.ndarray:
-            return np.abs(group_rates(sums) - group_rates(sums.sum(axis=1, keepdims=True) - sums))
+            return np.abs(_above_the_rest(sums))
 
         sums = self._sums[0]
         squares = self._squared_trials
         rest = sums.sum(axis=0) - sums
         unseen = np.hypot(_unseen(sums, squares), _unseen(rest, squares.sum() - squares))
         withheld = too_small_to_compare(self.members, self.sampling.min_users)
-        return self.tested(metric, gap, withheld, unseen)
+        with quietly():
+            signs = np.sign(_above_the_rest(self._sums).round(12)).ravel()
+        return [
+            m if m.value is None else replace(m, direction={1: "higher", -1: "lower"}.get(sign))
+            for m, sign in zip(self.tested(metric, gap, withheld, unseen), signs, strict=True)
+        ]
 
     def ratios(self, metric: Metric) -> list[Measurement]:
         """Each group's rate over that of the reference group. For one key only."""
@@ -128,7 +149,7 @@ class RateTest:
             below, above = around_gap(as_noisy, resampled)
             return Replicates(null, Margins(below, np.hypot(above, np.ravel(unseen))), as_noisy)
 
-        shuffled, bootstrapped = self._replicated_sums
+        shuffled, bootstrapped = map(self._own, self.replicated)
         weighted = replicated(shuffled, bootstrapped)
         if errors:
             rng = generator(self.sampling.seed, "label errors", self.members.attribute)
@@ -151,12 +172,10 @@ class RateTest:
 
     @cached_property
     def _sums(self) -> np.ndarray:
-        return self.resampler().observed()
+        return self._own(self.observed)
 
-    @cached_property
-    def _replicated_sums(self) -> tuple[np.ndarray, np.ndarray]:
-        resampler = self.resampler()
-        return resampler.shuffled(np.asarray), resampler.bootstrapped(np.asarray)
+    def _own(self, sums: np.ndarray) -> np.ndarray:
+        return sums[..., -len(self.keys) - 1 :]
 
     @cached_property
     def _extra_noise(self) -> np.ndarray:
@@ -230,6 +249,10 @@ class RateTest:
 
 def group_rates(sums: np.ndarray) -> np.ndarray:
     return sums[..., :-1] / sums[..., -1:]
+
+
+def _above_the_rest(sums: np.ndarray) -> np.ndarray:
+    return group_rates(sums) - group_rates(sums.sum(axis=1, keepdims=True) - sums)
 
 
 def _unseen(sums: np.ndarray, squared_trials: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, NonNegativeInt, Tag
 
+from fairness.names import name_key
 from fairness.settings import Section
 
 
@@ -36,6 +37,15 @@ def each_limit(limits: Limits) -> Iterator[tuple[str | None, str, float]]:
     for scope, scoped in limits.items():
         if isinstance(scoped, dict):
             yield from ((scope, metric, limit) for metric, limit in scoped.items())
+
+
+def limit_of(limits: Limits, metric: str, system: str) -> float | None:
+    fitting = [
+        limit
+        for scope, name, limit in each_limit(limits)
+        if name == metric and (scope is None or name_key(scope) == name_key(system))
+    ]
+    return fitting[-1] if fitting else None
 
 
 class EvidenceSettings(Section):

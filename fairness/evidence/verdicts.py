@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairness.evidence.inference import NO_PASS
+from fairness.evidence.inference import NO_PASS, TIE
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.settings import Limits, each_limit
 from fairness.measuring.measurement import TOO_SMALL
@@ -49,7 +49,9 @@ def judge(
     is_open = (table["verdict"] == "inconclusive") & harm["most"].notna()
     is_open &= ~_text(table["reason"]).str.contains(NO_PASS) | (harm["least"] > harm["allowed"])
     finest = _finest_that_could_pass(table, coarser)
-    rows = pd.concat([table[["baseline"]], harm, finest], axis=1)[is_open]
+    exact = [n for n, m in metrics.items() if m.comparison and m.comparison.tested_by == "nothing"]
+    is_exact = table["metric"].isin(exact).rename("is_exact")
+    rows = pd.concat([table[["baseline"]], harm, finest, is_exact], axis=1)[is_open]
     table = undecided(
         table, pd.Series([_what_would_decide(row) for row in rows.itertuples()], rows.index, object)
     )
@@ -104,6 +106,8 @@ def _finest_that_could_pass(table: pd.DataFrame, coarser: pd.DataFrame | None) -
 
 
 def _what_would_decide(row: Any) -> str:
+    if row.is_exact:
+        return "counts and outlines of the same areas, for the whole market, would decide it"
     if row.least > row.allowed:
         return "past the limit, but chance could explain it; more users would decide it"
     if row.allowed <= 0:
@@ -129,6 +133,8 @@ def harms(table: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.DataFrame:
             ends = comparison.sign * rows[["ci_low", "ci_high"]].to_numpy()
             excess = comparison.sign * (rows["value"] - rows["baseline"].fillna(comparison.parity))
             allowed = comparison.allowed(rows["limit"])
+            if comparison.tested_by == "nothing":  # An exact value of just the limit meets it.
+                ends -= TIE
             turned.loc[rows.index] = np.column_stack([excess, np.sort(ends), allowed])
     return turned
 

@@ -5,12 +5,14 @@ from functools import partial
 from itertools import chain
 
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.engine.driver import Keep, collect
+from fairness.engine.driver import Keep, collect, frame_of
 from fairness.engine.frames import stacked
 from fairness.errors import CapacityError, ConfigError, InputError
+from fairness.geography.atlas import Atlas
 from fairness.groups.labels import gender_from_names, group_from_photos
 from fairness.groups.members import CROSS, Groups
 from fairness.groups.settings import Labels
@@ -29,6 +31,7 @@ def gather_groups(
     keep: Keep,
     capacity: Capacity,
     holds_ids: Callable[[str, Collection[str]], bool],
+    atlas: Atlas,
 ) -> Groups:
     """`everyone` holds the tables whose users `rules.unlabelled` gives a group.
 
@@ -39,6 +42,12 @@ def gather_groups(
         parts["labels.names"] = gender_from_names(tables["profiles"], tables["births"], rules.names)
     if rules.photos:
         parts["labels.photos"] = group_from_photos(tables["photos"], rules.photos)
+    by_home = _from_census(atlas, tables, capacity)
+    if len(by_home):
+        spark = tables["census"].sparkSession
+        parts["inputs.census"] = frame_of(
+            spark, pa.Table.from_pandas(by_home, preserve_index=False)
+        )
     if not parts:
         return Groups(pd.DataFrame(columns=_MEMBERSHIP))
 
@@ -62,6 +71,7 @@ def gather_groups(
                 "another `attribute` under [labels], or give declared groups as labels.reference."
             )
 
+    labelled = table["user"].unique()
     known = partial(Groups(table).known, setting="inputs.groups.intersections")
     crossed = sorted({tuple(map(known, names)) for names in declared.intersections})
     extra = [intersect(memberships, names) for names in crossed if len(names) > 1]
@@ -79,10 +89,29 @@ def gather_groups(
         if count > capacity.max_groups:
             raise CapacityError(f"groups of {attribute}", "max_groups", capacity.max_groups)
     inferred = {rule.attribute for rule in (rules.names, rules.photos) if rule}
+    inferred |= set(by_home["attribute"])
     reference = None
     if "reference" in tables:
         reference = Groups(collect(tables["reference"], "the reference labels", capacity))
-    return Groups(table, memberships, inferred, reference, declared.weights == "mixture")
+    are_mixtures, certain = (
+        declared.weights == "mixture",
+        atlas.census.banded if atlas.census else (),
+    )
+    return Groups(table, memberships, inferred, reference, are_mixtures, certain, labelled)
+
+
+def _from_census(atlas: Atlas, tables: Mapping[str, DataFrame], capacity: Capacity) -> pd.DataFrame:
+    """An attribute that users have declared needs no guess from their homes."""
+    if atlas.census is None or atlas.homes is None:
+        return pd.DataFrame(columns=_MEMBERSHIP)
+    rows = atlas.memberships()[_MEMBERSHIP]
+    if "groups" not in tables:
+        return rows
+    declared = collect(tables["groups"].select("attribute").distinct(), "attributes", capacity)
+    taken = set(declared["attribute"].map(fold_text))
+    return rows[
+        rows["attribute"].isin([a for a in atlas.census.counts if fold_text(a) not in taken])
+    ]
 
 
 def _without_a_group(memberships: DataFrame, tables: list[DataFrame], name: str) -> DataFrame:

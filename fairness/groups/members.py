@@ -62,9 +62,12 @@ class Groups:
         inferred: Collection[str] = (),
         reference: "Groups | None" = None,
         are_mixtures: bool = False,
+        certain: Collection[str] = (),
+        labelled: Collection[str] = (),
     ) -> None:
         """An inferred row may have a `chance` that it is right. `are_mixtures` says that a user
         with declared weights is partly in each group, and not in one that we do not know.
+        The `certain` attributes are inferred, but their labels cannot be wrong.
         """
         self.frame = frame
         """The same rows in Spark, or None if there are no groups."""
@@ -72,7 +75,9 @@ class Groups:
         """The attributes that nobody declared."""
         self.reference = reference
         """True groups for some users, which show how often inferred ones are wrong."""
-        self._are_mixtures = are_mixtures
+        self.labelled = pd.Index(labelled, dtype=object).sort_values()
+        """The users who have a group of their own, and not just that of the unlabelled."""
+        self._are_mixtures, self._certain = are_mixtures, certain
         self._nobody = table[:0]
         self._rows = {str(name): rows for name, rows in table.groupby("attribute", sort=True)}
 
@@ -118,7 +123,7 @@ class Groups:
         if not inferred:
             return Members(attribute, names, weights, self._errors(attribute, users))
         errors = {part: self._errors(part, users) for part in parts}
-        unknown = [part for part in inferred if errors[part] is None]
+        unknown = [part for part in inferred if errors[part] is None and part not in self._certain]
         assumption = _LABELS_ARE_RIGHT.format(" and ".join(unknown)) if unknown else None
         if len(parts) == 1 or not any(errors.values()):
             return Members(attribute, names, weights, errors[parts[0]], assumption)

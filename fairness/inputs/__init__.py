@@ -19,6 +19,12 @@ _DECLARED = (
     "fairness.inputs.recommendations:Recommendations",
     "fairness.inputs.ads:Interests",
     "fairness.inputs.ads:Deliveries",
+    "fairness.inputs.geography:Areas",
+    "fairness.inputs.geography:Census",
+    "fairness.inputs.geography:Homes",
+    "fairness.inputs.campaigns:Campaigns",
+    "fairness.inputs.campaigns:Eligible",
+    "fairness.inputs.campaigns:Breakdowns",
 )
 
 INPUTS: tuple[InputKind, ...] = tuple(resolve_name(path)() for path in _DECLARED)

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from fairness.engine import functions as F
-from fairness.inputs.columns import COUNT, TIME, USER, InputColumn
+from fairness.inputs.columns import CAMPAIGN, COUNT, LAT, LON, TIME, USER, InputColumn
 from fairness.inputs.kind import ANY_HISTORY, InputKind
 from fairness.inputs.preview import Preview
-from fairness.inputs.rows import same, set_aside, without_repeats
+from fairness.inputs.rows import without_conflicts
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -41,21 +41,27 @@ class Interests(_AdsInput):
     precedence = 8
 
     def check_across_rows(self, rows: DataFrame) -> DataFrame:
-        value, rivals = F.struct("score", "label"), same("reason", "user", "topic")
-        differs = F.min(value).over(rivals) != F.max(value).over(rivals)
-        return without_repeats(set_aside(rows, (differs, "conflicting_scores")), "user", "topic")
+        scores = F.struct("score", "label")
+        return without_conflicts(rows, ["user", "topic"], scores, "conflicting_scores")
 
 
 class Deliveries(_AdsInput):
     name = "deliveries"
     columns = (
-        *(USER, TIME),
-        InputColumn("campaign", "text", ("campaign_id campaign_name",), required=True),
-        InputColumn("targeted", "flag", required=True, range=(0, 1)),
-        COUNT,
+        *(USER, TIME, CAMPAIGN),
+        InputColumn(
+            "targeted",
+            "flag",
+            filled=True,
+            range=(0, 1),
+            if_absent="every row counts as an ad that was served",
+        ),
+        *(COUNT, LAT, LON),
     )
     has_days = is_windowed = may_have_other_users = True
     stored_as = "daily sums"
+    point_is_for = "scan"
+    bounds = ()
     name_column = "campaign"
     systems_end = True
     precedence = 9

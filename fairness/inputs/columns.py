@@ -20,11 +20,13 @@ TIME_PARTS = ("date", "year", "month", "day", "hour", "minute", "second")  # And
 MAX_COUNT = 1e12
 TAG_SEPARATORS = r"[;,|#＃，、]"
 
+ColumnType = Literal["text", "id", "time", "number", "degrees", "flag", "list", "tags", "shape"]
+
 
 @dataclass(frozen=True)
 class InputColumn:
     name: str
-    type: Literal["text", "id", "time", "number", "degrees", "flag", "list", "tags"] = "text"
+    type: ColumnType = "text"
     synonyms: tuple[str, ...] = ()  # Tiers of headers, best first. Two in one tier are ambiguous.
     required: bool = False  # Every file must have the column.
     default: str | float | None = None  # For a file without it.
@@ -34,6 +36,7 @@ class InputColumn:
     is_amount: bool = False  # Never negative, and may be written with thousands separators.
     sparse: bool = False  # JSON records may lack it for longer than a sample.
     per_event: bool = False  # Dropped where only days are stored.
+    if_absent: str = ""  # How a file without it is read, where a run must say so.
 
     @property
     def needs_value(self) -> bool:
@@ -63,6 +66,10 @@ LAT = InputColumn("lat", "degrees", ("latitude",), filled=False, sparse=True)
 LON = InputColumn("lon", "degrees", ("longitude lng long",), filled=False, sparse=True)
 POINT = replace(LAT, required=True), replace(LON, required=True)
 VENUE = InputColumn("venue", "id", _VENUES, sparse=True)
+CAMPAIGN = InputColumn("campaign", "text", ("campaign_id campaign_name",), required=True)
+_AREAS = ("area_id geoid geoid20 geoid10", "geoidfq affgeoid tract_id", "tract fips zcta zip")
+AREA = InputColumn("area", "id", _AREAS, sparse=True)
+SHAPE = InputColumn(GEOMETRY, "shape", ("geom the_geom wkb_geometry wkt wkb", "polygon shape"))
 WEIGHT = InputColumn("weight", "number", default=1.0, range=(0, 1e300), is_amount=True)
 COUNT = replace(
     WEIGHT,

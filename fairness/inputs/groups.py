@@ -229,7 +229,7 @@ class Reference(DeclaredGroups):
 
     name = "reference"
     group_source = "inferred"
-    users_of = ((ANY_HISTORY, "profiles"),)
+    users_of = ((ANY_HISTORY, "profiles", "homes"),)
 
 
 class Profiles(_AboutUsers):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from fairness.engine import functions as F
@@ -44,10 +45,15 @@ class InputKind:
 
     at_venues = False  # A row may give a venue in place of coordinates.
     lists_venues = False  # It says where those venues are.
+    lists_areas = False  # It gives the outlines of areas.
+    place_column: str | None = None  # A row may give this, or nothing, in place of coordinates.
+    point_is_for: str | None = None  # Only this section reads its points, and a row needs none.
+    extras_are_numbers = False  # Each is then read as a `value`, `is_bad` and `is_word`.
     bounds: tuple[str, ...] = ("outside_area", "outside_grid")  # Where its points must not be.
     name_column: str | None = None  # Holds names, whose spellings are merged.
     names_systems = False  # Each name is audited by itself, under the key column of that name.
     systems_end = False  # It is no fault if one of them stops, as a campaign does.
+    is_edited = False  # It is no fault if it has fewer rows than the night before.
     rank_column: str | None = None  # May count from 0 or from 1, for each name.
     users_of: tuple[tuple[str, ...], ...] = ()  # Its users should be in one input of each tuple.
     may_have_other_users = False  # If few are, that is only a warning.
@@ -70,7 +76,18 @@ class InputKind:
     def mappable_columns(self, spec: Input) -> list[str]:
         """The names that `columns` takes."""
         wanted = self.wanted_columns(spec)
-        return [*wanted, *[GEOMETRY] * ("lat" in wanted), *TIME_PARTS * ("time" in wanted)]
+        points = [GEOMETRY] * ("lat" in wanted and not self.has_shapes)
+        return [*wanted, *points, *TIME_PARTS * ("time" in wanted)]
+
+    @property
+    def has_shapes(self) -> bool:
+        """Its `geometry` is then a column of its own, and not a way to write a point."""
+        return self.column(GEOMETRY).type == "shape"
+
+    def needs_point(self, found: Collection[str]) -> bool:
+        """Whether a file with these columns is of no use without one."""
+        stand_in = "venue" if self.at_venues else self.place_column
+        return not (stand_in in found or self.point_is_for or self.has_shapes)
 
     def data_files(self, files: list[SourceFile]) -> list[SourceFile]:
         return files
@@ -80,6 +97,10 @@ class InputKind:
     ) -> dict[str, int]:
         """The position of each column to read, given those that the headers were found to have."""
         return found
+
+    def doubts(self, file: Preview, mapping: Mapping[str, int]) -> Iterable[str]:
+        """Warnings about how a file with these columns is read."""
+        return ()
 
     def row_checks(self) -> list[Check]:
         """Of a row's typed values, beyond what its columns declare."""
@@ -139,6 +160,13 @@ class InputSource:
     kind: InputKind
     spec: Input
     frame: DataFrame | None = None  # The caller's own, in place of a path or a table.
+
+    def without_points(self) -> InputSource:
+        """What no audit needs is neither read nor stored."""
+        kind, unread = copy(self.kind), ("lat", "lon", GEOMETRY)
+        kind.columns = tuple(each for each in kind.columns if each.name not in unread)
+        mapped = {ours: theirs for ours, theirs in self.spec.columns.items() if ours not in unread}
+        return replace(self, kind=kind, spec=self.spec.model_copy(update={"columns": mapped}))
 
     def __str__(self) -> str:
         place = (self.spec.path or self.spec.table) if self.frame is None else None

@@ -31,7 +31,9 @@ _LISTS_OF_VENUES = "recommendations recs venues venue_ids items item_ids ids"
 class Recommendations(InputKind):
     name = "recommendations"
     columns = (
-        *(USER, replace(TIME, required=False, filled=True), LAT, LON),
+        USER,
+        replace(TIME, required=False, filled=True, if_absent="all rows belong to the audit's date"),
+        *(LAT, LON),
         replace(VENUE, synonyms=(*VENUE.synonyms, _LISTS_OF_VENUES)),
         InputColumn("recommender", "text", ("model algorithm",), default="default"),
         InputColumn("rank", "number", ("position",), range=(0, MAX_COUNT), whole=True, sparse=True),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fairness.engine import functions as F
@@ -45,6 +46,13 @@ def without_repeats(rows: DataFrame, *key: str, reason: str = "duplicate_row") -
     others = [name for name in rows.columns if name not in (*key, "reason", "raw")]
     is_repeat = F.row_number().over(same("reason", *key).orderBy(*others)) > 1
     return set_aside(rows, (is_repeat & F.col(key[0]).isNotNull(), reason))
+
+
+def without_conflicts(rows: DataFrame, key: Sequence[str], value: Column, reason: str) -> DataFrame:
+    """Of the rows that agree on `key`, one stays if they agree on `value`, and otherwise none."""
+    rows, rivals = rows.withColumn("_value", value), same("reason", *key)
+    differs = F.min("_value").over(rivals) != F.max("_value").over(rivals)
+    return without_repeats(set_aside(rows, (differs, reason)).drop("_value"), *key)
 
 
 def as_shares(rows: DataFrame, key: list[str], name: str) -> DataFrame:

@@ -51,6 +51,7 @@ class Input(Section):
     time_format: str | None = None
     zone: Zone | None = None
     crs: str | None = None
+    layer: str | None = None
     tag_separator: str | None = Field(default=None, min_length=1)
     list_separator: str | None = None
     missing: list[str] = Field(default=["NULL", "null", "\\N", "NaN", "nan", "N/A", "#N/A"])
@@ -60,6 +61,11 @@ class Input(Section):
     @property
     def extra_columns(self) -> list[str]:
         """Those that the user asks for, beyond the ones that the input declares."""
+        return []
+
+    @property
+    def further_headers(self) -> list[str | int]:
+        """The file's columns that settings other than `columns` name."""
         return []
 
     @property

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from fairness.engine.driver import Keep
+    from fairness.geography.atlas import Atlas
+    from fairness.geography.fence import Fence
     from fairness.groups.members import Groups
 
 
@@ -47,6 +49,11 @@ class AuditData:
     min_cell_users: int
     capacity: Capacity
     keep: Keep
+    atlas: Atlas
+    fences: Mapping[str, Fence]
+    """By campaign."""
+    limit_of: Callable[[str, str], float | None]
+    """A metric's limit for one system. It is for proposing repairs: judging comes later."""
 
 
 @dataclass
@@ -77,6 +84,11 @@ class Audit:
     """Takes `AuditData`, and then `section`. As an import path, it loads only when it runs."""
     section: str | None = None
     """The section of the config that turns it on. Without one, its metrics' inputs do."""
+    job: str | None = None
+    """The job of one audit that runs it, if not that of its section."""
+
+    def belongs_to(self, job: str) -> bool:
+        return (self.job or self.section) in (None, job)
 
     def run(self, data: AuditData, *settings: Section) -> AuditResult:
         measure = resolve_name(self.measure) if isinstance(self.measure, str) else self.measure

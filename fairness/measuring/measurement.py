@@ -62,6 +62,8 @@ class Measurement:
     low: float | None = None
     high: float | None = None
     group_source: str | None = None
+    direction: str | None = None
+    """Of a gap: whether the group's rate is "higher" or "lower" than that of the rest."""
     evidence: Evidence | None = None
     coarser: tuple[tuple[str, float], ...] = ()
     """Ever coarser cells, each with the lowest limit that a fair system would pass there."""
@@ -75,7 +77,8 @@ class Measurement:
         """Without its value, if there is a reason."""
         if why_too_small is None:
             return self
-        return Measurement(self.metric, self.key, None, self.users, why_too_small, True)
+        blank = Measurement(self.metric, self.key, None, self.users, why_too_small, True)
+        return replace(blank, group_source=self.group_source)
 
     def as_row(self) -> Row:
         method = "approximate" if self.is_approximate else "exact"

@@ -26,7 +26,7 @@ class Comparison:
     worse: Literal["higher", "lower"] = "higher"
     parity: float = 0
     """The value where there is no disparity. Unless it is 0, a limit is a bound on the value."""
-    tested_by: Literal["resampling", "few shuffles"] = "resampling"
+    tested_by: Literal["resampling", "few shuffles", "nothing"] = "resampling"
     is_symmetric: bool = False
     """Between just two groups, both have the same value."""
     rate: Metric | None = None
@@ -64,6 +64,8 @@ class Metric:
     """It only qualifies another metric, so summaries leave it out."""
     also_reads: tuple[str, ...] = ()
     """Inputs that it uses if they are given, groups aside. A night short of one has no pass."""
+    sums_to_one: bool = False
+    """Over an attribute's groups, so that the others' values give away a small group's."""
 
 
 def declared_in(module: Mapping[str, object]) -> tuple[Metric, ...]:

@@ -34,6 +34,7 @@ _FORMAT_NAMES = {
     "gpx": "GPX",
     "parquet": "Parquet",
     "orc": "ORC",
+    "layer": "a map file",
     "table": "a table",
 }
 

@@ -13,6 +13,7 @@ from fairness.reading.commit_logs import enclosing_table
 from fairness.reading.examining import examine_sample, preview_of
 from fairness.reading.files import blaming, with_path_columns
 from fairness.reading.first_rows import Sample, sample_file
+from fairness.reading.layers import without_sidecars
 from fairness.settings import Capacity
 from fairness.storage import SourceFile, Tree, list_files, on_disk
 
@@ -67,11 +68,10 @@ def _recognised(path: Path) -> Recognised:
         files = [file for file in files if not table or file.name.endswith((".parquet", ".orc"))]
         if not files:
             raise InputError("there is no such file.")
-        file = with_path_columns(max(files, key=lambda file: file.size), Input(path=str(path)))
+        largest = max(without_sidecars(files), key=lambda file: file.size)
+        file = with_path_columns(largest, Input(path=str(path)))
         known = set().union(*(known_headers(kind, Input()) for kind in INPUTS))
-        with file.open(None) as stream:
-            limit = Capacity().max_line_length
-            sample = sample_file(stream, file.path, Input(), known, limit, _ROWS)
+        sample = sample_file(file, None, Input(), known, Capacity().max_line_length, _ROWS)
     seen, views, obstacles = preview_of(sample, file.given, path.name.lower()), {}, {}
     for kind in INPUTS:
         try:

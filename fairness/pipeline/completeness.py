@@ -67,7 +67,7 @@ def _what_is_kept(source: InputSource, config: Config) -> str:
     reading = source.spec.model_dump(
         exclude_defaults=True, exclude={"path", "table", "max_set_aside"}
     )
-    if not any(column.type == "degrees" for column in source.kind.columns):
+    if not (source.kind.bounds and any(c.type == "degrees" for c in source.kind.columns)):
         return fingerprint(reading, source.kind.has_days and config.zone)
     places: dict[str, Any] = {"zone": True, "area": True, "recommenders": {"locations"}}
     return fingerprint(reading, config.model_dump(exclude_defaults=True, include=places))

@@ -26,9 +26,11 @@ from fairness.inputs.recommendations import TargetTable
 from fairness.inputs.rows import one_each
 from fairness.inputs.settings import Input, check_column_names
 from fairness.onboarding.check import describe_inputs
+from fairness.pipeline.geography import area_map, over_areas
 from fairness.pipeline.personal import ForgetfulReader, user_ids
 from fairness.pipeline.state_requests import state_request
 from fairness.pipeline.too_many_users import UserLimit
+from fairness.places.area_map import AreaMap
 from fairness.progress import progress
 from fairness.reading.files import files_of, reading_errors
 from fairness.reading.reader import Reader
@@ -42,6 +44,9 @@ from fairness.store.archive import Archive
 class LoadedInputs(CheckedInputs):
     screen: IdScreen
     """Knows the ids of their users."""
+    areas: AreaMap | None
+    config: Config
+    """With the areas' outlines behind its place schemes."""
 
 
 def load_with_state(
@@ -74,7 +79,12 @@ def load_unstored(
 
 def check_samples(spark: SparkSession, config: Config) -> str:
     reader = Reader(spark, config.zone, config.capacity)
-    return describe_inputs(reader, sources_of(config, {}), _scope(config))
+    sources = sources_of(config, {})
+    for source in (source for source in sources if source.kind.lists_areas):
+        with reading_errors(source, config.capacity):
+            rows = reader.read(source, files_of(spark, source).files).rows
+            config = over_areas(config, area_map(rows, config))
+    return describe_inputs(reader, sources, _scope(config))
 
 
 def _load(
@@ -90,6 +100,7 @@ def _load(
     reader = Reader(spark, config.zone, config.capacity)
     read: dict[InputSource, InputRows] = {}
     of_files: list[str] = []
+    areas = None
     for source in sources_of(config, frames):
         with reading_errors(source, config.capacity):
             listed = files_of(spark, source)
@@ -106,6 +117,9 @@ def _load(
                 typed = read_files(files)
                 kept = keep(one_each(typed.rows))
                 read[source] = InputRows(kept, len(files), impressions=typed.impressions)
+        if source.kind.lists_areas:
+            areas = area_map(read[source].rows, config)
+            config = over_areas(config, areas)
         of_files += [*listed.warnings, *file_warnings(source.name, read[source].impressions)]
     rows = {source: without_swapped(each.rows, each.impressions) for source, each in read.items()}
     screen = IdScreen(user_ids(rows.values(), forgotten, config.capacity), stand_ins)
@@ -132,7 +146,7 @@ def _load(
                 f"{name}: {each.late_rows:,} rows arrived late, for days that an earlier night "
                 "audited. They count tonight; run those dates again to correct their history."
             )
-    return LoadedInputs(**vars(checked), screen=screen)
+    return LoadedInputs(**vars(checked), screen=screen, areas=areas, config=config)
 
 
 def needs_jvm(config: Config, given: Collection[str] = ()) -> str | None:
@@ -153,6 +167,12 @@ def sources_of(config: Config, frames: Mapping[str, DataFrame | None]) -> list[I
     sources = [
         InputSource(name, BY_NAME[name], spec, frames.get(name)) for name, spec in specs.items()
     ]
+    sources = [
+        s.without_points()
+        if s.kind.point_is_for and not getattr(config, s.kind.point_is_for)
+        else s
+        for s in sources
+    ]
     if config.labels.reference:
         sources.append(InputSource(Reference.name, Reference(), config.labels.reference))
     if config.labels.names:
@@ -169,14 +189,14 @@ def sources_of(config: Config, frames: Mapping[str, DataFrame | None]) -> list[I
     for source in sources:
         if not (source.spec.path or source.spec.table or source.name in frames):
             raise ConfigError(f"{source.name} needs a `path` or a `table`.")
-    # Venues come first: what is wrong with them explains what is wrong with the rest.
-    return sorted(sources, key=lambda source: not source.kind.lists_venues)
+    # Areas and venues come first: what is wrong with them explains what is wrong with the rest.
+    return sorted(sources, key=lambda s: (not s.kind.lists_areas, not s.kind.lists_venues))
 
 
 def _scope(config: Config) -> Scope:
     audit = config.recommenders
     locations = audit.locations if audit else None
-    needs_rank = audit is not None and audit.position_weighting != "none"
+    needs_rank = audit is not None and (audit.position_weighting != "none" or bool(audit.top_k))
     since = Night(config.last_day, config.first_day).counted_since
     return Scope(
         config.date, config.first_day, config.area, locations, needs_rank, since, config.today

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from pyspark.sql import DataFrame
 
@@ -12,6 +13,8 @@ from fairness.engine.driver import Keep, collect
 from fairness.errors import ConfigError
 from fairness.evidence.correction import corrected
 from fairness.evidence.dominance import dominance_warnings
+from fairness.evidence.settings import limit_of
+from fairness.geography.atlas import Atlas
 from fairness.groups.gather import gather_groups
 from fairness.groups.members import CROSS, Groups
 from fairness.inputs import HISTORY_INPUTS
@@ -20,14 +23,17 @@ from fairness.measuring.audit import Audit, AuditData, AuditResult, Sampling
 from fairness.mobility.history import visit_history
 from fairness.mobility.trips import extract_trips
 from fairness.names import name_key
+from fairness.pipeline.geography import atlas_of, fences_in
+from fairness.places.area_map import AreaMap
 from fairness.places.decimal import DecimalCells
 from fairness.places.grid import Grid
 from fairness.progress import progress
-from fairness.tables import COARSER_CELLS, FUNNEL
+from fairness.tables import AREAS, COARSER_CELLS, FUNNEL
 
 
 def measure(
     tables: Mapping[str, DataFrame],
+    areas: AreaMap | None,
     config: Config,
     audits: list[Audit],
     keep: Keep,
@@ -37,11 +43,15 @@ def measure(
     capacity, privacy, evidence = config.capacity, config.privacy, config.evidence
     declared = config.inputs.groups or GroupsInput()
     events = [rows for rows in tables.values() if {"user", "day"} <= set(rows.columns)]
+    atlas, of_atlas = atlas_of(tables, areas, config)
+    fences, of_fences = fences_in(tables, atlas, config)
     groups = gather_groups(
-        tables, config.labels, declared, events, keep, capacity, screen.leaves_out
+        tables, config.labels, declared, events, keep, capacity, screen.leaves_out, atlas
     )
 
-    result, trips = AuditResult(), None
+    result, trips = AuditResult(warnings=[*of_atlas, *of_fences]), None
+    if areas:
+        result.details[AREAS.name] = areas.outlines()
     if "traces" in tables:
         progress.info("Cleaning traces into trips")
         scheme = config.recommenders and config.recommenders.locations
@@ -65,15 +75,27 @@ def measure(
         evidence.emd_replicates,
         privacy.min_group_users,
         evidence.weighting == "users",
-        _reference_groups(evidence.reference_groups, groups),
+        _reference_groups(evidence.reference_groups, groups, atlas),
     )
     data = AuditData(
-        tables, groups, history, trips, sampling, privacy.min_cell_users, capacity, keep
+        tables,
+        groups,
+        history,
+        trips,
+        sampling,
+        privacy.min_cell_users,
+        capacity,
+        keep,
+        atlas,
+        fences,
+        partial(limit_of, config.limits),
     )
     for audit in audits:
         result.extend(audit.run(data, *([getattr(config, audit.section)] if audit.section else [])))
     result.measurements = [
-        replace(measured, group_source=groups.source(measured.key.attribute))
+        replace(
+            measured, group_source=measured.group_source or groups.source(measured.key.attribute)
+        )
         for measured in corrected(result.measurements)
     ]
     result.warnings += dominance_warnings(result.measurements)
@@ -93,12 +115,20 @@ def measure(
     return result
 
 
-def _reference_groups(named: Mapping[str, str], groups: Groups) -> dict[str, str]:
+def _reference_groups(named: Mapping[str, str], groups: Groups, atlas: Atlas) -> dict[str, str]:
+    """As the users' groups spell them, and as the census does."""
     found, setting = {}, "evidence.reference_groups"
+    counts = atlas.census.counts if atlas.census else {}
     for name, group in named.items():
-        attribute = groups.known(name, setting)
-        spellings = {name_key(known): known for known in groups.names(attribute)}
-        if name_key(group) not in spellings:
-            raise ConfigError(f"{setting}: {attribute} has no group {group!r}. Check its spelling.")
-        found[attribute] = spellings[name_key(group)]
+        known = {a: list(counts[a]) for a in counts if name_key(a) == name_key(name)}
+        if groups.spelling(name) or not known:
+            attribute = groups.known(name, setting)
+            known[attribute] = groups.names(attribute)
+        for attribute, names in known.items():
+            spellings = {name_key(each): each for each in names}
+            if name_key(group) not in spellings:
+                raise ConfigError(
+                    f"{setting}: {attribute} has no group {group!r}. Check its spelling."
+                )
+            found[attribute] = spellings[name_key(group)]
     return found

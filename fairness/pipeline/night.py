@@ -55,9 +55,9 @@ def run_night(
     with audit_settings(spark), writing(spark, whole, run_id, only) as (archive, keep):
         folder = archive.folder
         loaded = load_with_state(spark, config, keep, frames or {}, folder, run_id)
-        measured = _measured(loaded, config, chosen, keep)
+        measured = _measured(loaded, chosen, keep)
         earlier = archive.skipping_damage(lambda: earlier_nights(archive, date))
-        results = _results(spark, config, run_id, loaded, measured, earlier)
+        results = _results(spark, run_id, loaded, measured, earlier)
 
         progress.info("Writing the run")
         manifest = results.manifest
@@ -91,8 +91,8 @@ def run_unstored(spark: SparkSession, config: Config, frames: Mapping[str, DataF
     config, date = _dated(config)
     with audit_settings(spark):
         loaded = load_unstored(spark, config, keep_in_memory, frames)
-        measured = _measured(loaded, config, config.audits, keep_in_memory)
-        results = _results(spark, config, new_run_id(date), loaded, measured)
+        measured = _measured(loaded, config.audits, keep_in_memory)
+        results = _results(spark, new_run_id(date), loaded, measured)
     on_driver = {name: t for name, t in measured.private.items() if isinstance(t, pa.Table)}
     results = judged(results)
     private = on_driver | _concealed_rows(results) | loaded.screen.private_tables()
@@ -119,11 +119,11 @@ def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
         return config, config.audits
     if getattr(config, only) is None:
         raise ConfigError(f"The config has no [{only}] section, so this job has nothing to audit.")
-    chosen = [audit for audit in config.audits if audit.section in (None, only)]
+    chosen = [audit for audit in config.audits if audit.belongs_to(only)]
     others = {
         m.name
         for audit in audits(config.own_criteria)
-        if audit.section not in (None, only)
+        if not audit.belongs_to(only)
         for m in audit.metrics
     }
     limits: dict[str, Any] = {}
@@ -135,19 +135,19 @@ def _narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
     return config.model_copy(update={"limits": limits, "inputs": inputs}), chosen
 
 
-def _measured(loaded: LoadedInputs, config: Config, chosen: list[Audit], keep: Keep) -> AuditResult:
+def _measured(loaded: LoadedInputs, chosen: list[Audit], keep: Keep) -> AuditResult:
     with loaded.screen.errors():
-        return measure(loaded.tables, config, chosen, keep, loaded.screen)
+        return measure(loaded.tables, loaded.areas, loaded.config, chosen, keep, loaded.screen)
 
 
 def _results(
     spark: SparkSession,
-    config: Config,
     run_id: str,
     loaded: LoadedInputs,
     measured: AuditResult,
     earlier: Sequence[EarlierNight] = (),
 ) -> Results:
+    config = loaded.config
     assert config.date is not None
     warnings = [*loaded.warnings, *measured.warnings]
     if config.date > config.today:

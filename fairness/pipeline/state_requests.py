@@ -11,7 +11,6 @@ from fairness.config.model import Config
 from fairness.inputs.history import Checkins
 from fairness.inputs.kind import InputKind, InputSource
 from fairness.inputs.recommendations import Recommendations
-from fairness.places.decimal import DecimalCells, finest
 from fairness.places.grid import Grid
 from fairness.reading.convert import FILE_COLUMNS
 from fairness.seeds import fingerprint
@@ -24,7 +23,8 @@ def state_request(source: InputSource, config: Config) -> StateRequest:
     assert config.date is not None
     audit = config.recommenders
     needs_events = {
-        Checkins.name: audit and audit.study and not _studies_traces(config),
+        Checkins.name: config.infers_homes
+        or (audit and audit.study and not _studies_traces(config)),
         Recommendations.name: audit and audit.rerank,
     }
     by_day = source.kind.stored_as != "events" and not needs_events.get(source.name)
@@ -33,7 +33,8 @@ def state_request(source: InputSource, config: Config) -> StateRequest:
     if first_day and config.nights.retention_days:
         forget_before = min(first_day, retained_from(config) or first_day)
     reading = source.spec.model_dump(exclude={"path", "max_set_aside"})
-    settings = fingerprint(reading, config.zone, by_day, placefair_version(), FILE_COLUMNS)
+    columns = [column.name for column in source.kind.columns]
+    settings = fingerprint(reading, config.zone, by_day, placefair_version(), FILE_COLUMNS, columns)
     date = min(config.date, config.today)
     # Retention sums the old rows itself.
     rule = None if forget_before else _roll_up_rule(source.kind, config, by_day)
@@ -47,7 +48,7 @@ def _roll_up_rule(kind: InputKind, config: Config, by_day: bool) -> RollUpRule |
     interests = config.ads and config.ads.interests
     if not by_day or (interests and interests.split == "time"):
         return None
-    deciding = {"area": True, "recommenders": {"locations"}, "ads": {"digits"}}
+    deciding = {"area": True, "recommenders": {"locations"}, "ads": {"digits", "locations"}}
     settings = fingerprint(config.model_dump(include=deciding))  # type: ignore[arg-type]
     return RollUpRule(before, list(_places(config)), settings)
 
@@ -61,8 +62,8 @@ def _places(config: Config) -> Iterator[Column]:
     for region in filter(None, (config.area, scheme)):
         sides = region.contains(lat, lon), region.contains(lon, lat)
         yield from (side for side in sides if side is not None)
-    for digits in finest(config.ads.counted_digits) if config.ads else ():
-        yield DecimalCells(digits=digits).key()
+    if config.ads:
+        yield from (each.key() for each in config.ads.counted_schemes.values())
 
 
 def retained_from(config: Config) -> dt.date | None:

@@ -14,6 +14,8 @@ _DECLARED = (
     "fairness.places.square:SquareGrid",
     "fairness.places.decimal:DecimalCells",
     "fairness.places.venue:VenueIds",
+    "fairness.places.area:AreaScheme",
+    "fairness.places.hexagon:Hexagons",
 )
 
 SCHEMES: tuple[type[PlaceScheme], ...] = tuple(map(resolve_name, _DECLARED))

@@ -38,6 +38,17 @@ def truncate(degrees: Column, digits: float) -> Column:
     return (F.signum(degrees) * (nearest - (nearest / scale > size).cast("double"))).cast("long")
 
 
+def decimal_cells(lat: np.ndarray, lon: np.ndarray, digits: float) -> np.ndarray:
+    """What `DecimalCells.cell` gives, without Spark."""
+    degrees, scale = np.array([lat, lon]), 10.0**digits
+    cut = np.trunc(degrees * scale)
+    if float(digits).is_integer():
+        nearest = np.rint(np.abs(degrees) * scale)
+        cut = np.sign(degrees) * (nearest - (nearest / scale > np.abs(degrees)))
+    row, column = cut.astype(np.int64) + OFFSET
+    return np.asarray(row * 2**32 + column)
+
+
 def finest(levels: Collection[float]) -> list[float]:
     """Whole digits nest, so the finest of them gives the others. Fractional digits do not."""
     whole = sorted(digits for digits in levels if float(digits).is_integer())

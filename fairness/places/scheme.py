@@ -25,6 +25,7 @@ class PlaceScheme(Section):
     needs_coordinates: ClassVar[bool] = True
     holds_several_venues: ClassVar[bool] = True
     default_classes: ClassVar[ClassRule] = "venue"
+    outside_reason: ClassVar[str] = "outside_grid"  # For a point that has no location.
 
     @abstractmethod
     def key(self) -> Column:

@@ -18,6 +18,7 @@ _GROUP_MARK = "[ \u00a0\u202f\u2009'’]"
 _SPACED_DIGITS = rf"^[-−]?\d{{1,3}}(?:{_GROUP_MARK}\d{{3}})*(?:[.,]\d+)?{_GROUP_MARK}*$"
 _PADDING = " \t\u00a0\u3000"
 _QUOTED = r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"""  # Python quotes with either mark.
+_NO_FIGURE = r"^(?:[-–.:*]+|\(?[A-Za-z]\)?|\[[a-z]\]|NA|None|nan)$"
 _YES, _NO = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 
 
@@ -96,6 +97,19 @@ def as_number(cell: Column, dtype: T.DataType, spec: Input, may_be_large: bool) 
 
 def is_doubtful_count(cell: Column) -> Column:
     return _has_mark(cell) & cell.rlike(GROUPED_DIGITS)
+
+
+def as_tabulated(text: Column, spec: Input, is_whole: bool) -> Column:
+    """A number as statistics offices print it: perhaps a mark for none, or a bound as 250,000+."""
+    bound = F.regexp_replace(text, r"\D", "").try_cast("double")
+    is_bound = text.rlike(r"^\d{1,3}(?:[., ]?\d{3})*[-+]$")
+    number = F.nanvl(as_number(text, T.StringType(), spec, True), F.lit(None).cast("double"))
+    is_doubtful = F.coalesce(is_doubtful_count(text), F.lit(False)) & F.lit(is_whole)
+    value = F.when(is_bound, bound).when(~is_doubtful & (F.abs(number) < 1e300), number)
+    is_bad = value.isNull() & ~text.rlike(_NO_FIGURE)
+    flags = {"is_bad": is_bad, "is_word": value.isNull() & text.rlike(r"\pL{2}")}
+    known = (F.coalesce(flag, F.lit(False)).alias(name) for name, flag in flags.items())
+    return F.struct(value.alias("value"), *known)
 
 
 def as_flag(cell: Column, dtype: T.DataType, spec: Input) -> Column:

@@ -13,7 +13,8 @@ from fairness.reading.time_parts import families, find_parts
 
 def known_headers(kind: InputKind, spec: Input) -> set[str]:
     """The plain forms that tell a header row from a title or from data."""
-    mapped = {plain(theirs) for theirs in spec.columns.values() if isinstance(theirs, str)}
+    named = *spec.columns.values(), *spec.further_headers
+    mapped = {plain(theirs) for theirs in named if isinstance(theirs, str)}
     tiers = (tier for ours in kind.wanted_columns(spec) for tier in kind.column(ours).tiers)
     return mapped.union(*tiers) - {""}
 
@@ -25,7 +26,8 @@ def candidates(kind: InputKind, spec: Input, file: Preview) -> dict[str, list[in
         del chosen["time"]
     found = {ours: positions_of(ours, theirs, headers) for ours, theirs in chosen.items()}
     taken = {position for positions in found.values() for position in positions}
-    settled = supplied_by(spec.columns) - {"time"} | spec.columns.keys()
+    implied = set() if kind.has_shapes else supplied_by(spec.columns) - {"time"}
+    settled = implied | spec.columns.keys()
     for is_spare in (False, True):
         free = {
             at: plain(header)
@@ -42,9 +44,12 @@ def candidates(kind: InputKind, spec: Input, file: Preview) -> dict[str, list[in
     ):
         found.pop("time", None)
         found |= {part: [at] for part, at in parts.items()}
-    if "lat" in wanted and found.keys().isdisjoint(("lat", "lon", GEOMETRY)):
-        is_needed = not (kind.at_venues and "venue" in found)
-        point = find_point(headers, file.rows, file.geometries, is_needed)
+    if kind.has_shapes:
+        declared = [name for name in file.geometries if name in headers]
+        if declared and GEOMETRY not in chosen:
+            found[GEOMETRY] = [headers.index(declared[0])]
+    elif "lat" in wanted and found.keys().isdisjoint(("lat", "lon", GEOMETRY)):
+        point = find_point(headers, file.rows, file.geometries, kind.needs_point(found))
         found |= {ours: [at] for ours, at in point.items()}
     return found
 
@@ -60,7 +65,8 @@ def _names_time_parts(chosen: str | int | None, file: Preview) -> bool:
 def absent(kind: InputKind, found: Collection[str]) -> list[str]:
     """The columns that the input needs and lacks."""
     found = supplied_by(found)
-    needs_point = (kind.at_venues and "venue" not in found) or "lat" in found or "lon" in found
+    is_placeless = bool(kind.at_venues or kind.place_column) and kind.needs_point(found)
+    needs_point = is_placeless or "lat" in found or "lon" in found
     needed = (c.name for c in kind.columns if c.required or (needs_point and c.type == "degrees"))
     return [ours for ours in needed if ours not in found]
 
@@ -76,7 +82,8 @@ def map_columns(kind: InputKind, spec: Input, file: Preview) -> dict[str, int]:
             )
     mapping = {ours: positions[0] for ours, positions in found.items()}
     if lacking := absent(kind, mapping):
-        others = ["'venue'"] * kind.at_venues + [f"a {GEOMETRY!r}"]
+        others = ["'venue'"] * kind.at_venues + [repr(kind.place_column)] * bool(kind.place_column)
+        others.append(f"a {GEOMETRY!r}")
         instead = f" (or {', or '.join(others)})" if {"lat", "lon"} <= set(lacking) else ""
         raise InputError(
             f"no column for {', '.join(map(repr, lacking))}{instead}. {columns_listed(headers)} "

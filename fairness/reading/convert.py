@@ -45,11 +45,14 @@ def convert(
         | {f"{c.name}!": F.col(c.name) for c in kind.columns if c.name in types}
     )
     rows = set_aside(rows, *_checks(kind, types, spec, notation, is_text))
+    if kind.point_is_for and "lat" in types:
+        is_unsound = reduce(or_, (failed for failed, _ in _place_checks(kind, F.lit(False))))
+        rows = rows.withColumns({name: F.when(~is_unsound, F.col(name)) for name in ("lat", "lon")})
     if kind.is_in_order:
         rows = _with_later_time(rows, types, source, notation, spec.zone or zone)
     rows = rows.select(
         *(_narrowed(column).alias(column.name) for column in kind.columns),
-        *(quoted(name) for name in types if name.startswith(EXTRA)),
+        *(_extra(name, source, notation) for name in types if name.startswith(EXTRA)),
         *[LATER, POSITION] * kind.is_in_order,
         "source",
         "reason",
@@ -60,6 +63,13 @@ def convert(
         clock = F.col("time") if zone == "UTC" else F.from_utc_timestamp("time", zone)
         rows = rows.withColumn("day", clock.cast("date"))
     return rows.select(*(quoted(name) for name in rows.columns if name not in ORIGIN), *ORIGIN)
+
+
+def _extra(name: str, source: InputSource, notation: Notation) -> Column:
+    if not source.kind.extras_are_numbers:
+        return quoted(name)
+    is_whole = name not in notation.fractional and source.spec.decimal is None
+    return cells.as_tabulated(quoted(name), source.spec, is_whole).alias(name)
 
 
 def _tidied(column: InputColumn, types: Types, spec: Input, notation: Notation) -> Column:
@@ -78,7 +88,7 @@ def _parsed(
     if dtype is None and column.type in _LISTS:
         return F.array().cast("array<string>")
     if dtype is None:
-        other = "timestamp" if column.type == "time" else "string"
+        other = {"time": "timestamp", "shape": "binary"}.get(column.type, "string")
         return F.lit(column.default).cast("double" if column.type in _NUMERIC else other)
     if column.type == "id" and isinstance(dtype, T.StringType):
         return cell if column.name in notation.decimal_ids else cells.as_id(cell)
@@ -140,6 +150,8 @@ def _checks(
         """Looks at the text only where there is no value, so clean rows skip it."""
         text = F.coalesce(F.trim(F.col(f"{column.name}!").cast("string")), F.lit(""))
         value = F.col(column.name)
+        if column.type == "shape":
+            return value.isNull()
         is_void = F.isnan(value) if column.type in ("number", "degrees") else F.lit(False)
         return (value.isNull() | is_void) & cells.is_missing(text, spec, "NA", "NaN", "None")
 
@@ -155,7 +167,7 @@ def _checks(
     declared = [column for column in kind.columns if column.name in types]
     yield from ((is_blank(c), f"missing_{c.name}") for c in declared if c.needs_value)
     yield from ((F.col(c.name).isNull(), f"bad_{c.name}") for c in present("time"))
-    if "lat" in types:
+    if "lat" in types and not kind.point_is_for:
         yield from _place_checks(kind, is_blank(kind.column("lat")) & is_blank(kind.column("lon")))
     elif kind.at_venues:
         yield F.col("venue").isNull(), "missing_place"

@@ -33,11 +33,13 @@ def doubts_about(
             f"the numbers under `time` give days around the year {year:.0f}. Map `time` to "
             "another column; or, if that is right, set `time_format` to their unit."
         )
-    if kind.has_days and "time" not in notation.supplied(mapping):
-        yield (
-            "there is no column for `time`, so all rows belong to the audit's date. If there is "
-            "one, map it under `columns`."
-        )
+    for column in kind.columns:
+        if column.if_absent and column.name not in notation.supplied(mapping):
+            yield (
+                f"there is no column for `{column.name}`, so {column.if_absent}. If there is one, "
+                "map it under `columns`."
+            )
+    yield from kind.doubts(file, mapping)
     if plain(header.get("lon", "")) == "x" and not (notation.crs or "lon" in spec.columns):
         yield (
             "`x` is read as the longitude and `y` as the latitude. Map them under `columns` to "

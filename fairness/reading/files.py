@@ -19,6 +19,7 @@ from fairness.reading.columns import known_headers
 from fairness.reading.commit_logs import refuse_tables, uncommitted
 from fairness.reading.copies import Pair, identical, is_temporary, named_as_copies
 from fairness.reading.first_rows import sample_file
+from fairness.reading.layers import without_sidecars
 from fairness.reading.path_columns import ABOVE, from_template, partitions_of
 from fairness.reading.tables import table_files
 from fairness.redact import redact, shown
@@ -60,7 +61,8 @@ def files_of(spark: SparkSession | None, source: InputSource) -> InputFiles:
         if len(files) > 1 or Path(path).name != files[0].name:
             refuse_tables(files, tree)
             files, warnings = _without_leftovers(files, tree, named)
-        files = [with_path_columns(file, source.spec) for file in source.kind.data_files(files)]
+        files = source.kind.data_files(without_sidecars(files))
+        files = [with_path_columns(file, source.spec) for file in files]
         files, of_copies = _without_copies(files, spark, source, named)
     return InputFiles(files, [f"{name}: {warning}" for warning in warnings + of_copies])
 
@@ -103,9 +105,8 @@ def _without_copies(
     """A file is skipped only if both its name and its content say that it is a copy."""
 
     def has_rows(file: SourceFile) -> bool:
-        with file.open(spark) as stream:
-            known, limit = known_headers(source.kind, source.spec), Capacity().max_line_length
-            return bool(sample_file(stream, file.path, source.spec, known, limit).rows)
+        known, limit = known_headers(source.kind, source.spec), Capacity().max_line_length
+        return bool(sample_file(file, spark, source.spec, known, limit).rows)
 
     def listed(pairs: set[Pair]) -> str:
         return named(f"{one.name} (of {other.name})" for one, other in pairs)

@@ -13,11 +13,15 @@ from typing import Any, BinaryIO, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark.sql import SparkSession
 
 from fairness.errors import CapacityError, InputError
+from fairness.inputs.columns import GEOMETRY
 from fairness.inputs.settings import Input
+from fairness.reading import layers
 from fairness.reading.delimited import Layout, find_layout
 from fairness.reading.other_formats import refuse_other_formats
+from fairness.storage import SourceFile
 from udfs import gpx_cells
 from udfs.typed_cells import orc_head
 
@@ -32,7 +36,7 @@ ColumnPath = tuple[str, ...]  # A column's name, after those of the records that
 
 @dataclass(frozen=True)
 class Sample:
-    format: Literal["text", "json", "gpx", "parquet", "orc", "table"]
+    format: Literal["text", "json", "gpx", "parquet", "orc", "layer", "table"]
     paths: tuple[ColumnPath, ...]
     rows: Sequence[Sequence[Any]]
     layout: Layout | None = None
@@ -41,7 +45,7 @@ class Sample:
     byte_order_mark: bool = False
     line_end: str = "\n"
     geometries: Mapping[str, str | None] = field(default_factory=dict)
-    """GeoParquet's columns, the primary one first, with their coordinate systems."""
+    """A map's geometry columns, the primary one first, with their coordinate systems."""
 
     @property
     def headers(self) -> list[str]:
@@ -58,12 +62,22 @@ def unpacked(stream: BinaryIO, path: str) -> BinaryIO:
 
 
 def sample_file(
-    stream: BinaryIO,
-    path: str,
+    file: SourceFile,
+    spark: SparkSession | None,
     spec: Input,
     known: set[str],
     max_line_length: int,
     size: int = SAMPLE_ROWS,
+) -> Sample:
+    with file.open(spark) as stream:
+        if not layers.is_layer(stream, file.path):
+            return _sample_stream(stream, file.path, spec, known, max_line_length, size)
+    table, crs = layers.read_layer(file, spark, spec, size)
+    return replace(sample_table(table, "layer"), geometries={GEOMETRY: crs})
+
+
+def _sample_stream(
+    stream: BinaryIO, path: str, spec: Input, known: set[str], max_line_length: int, size: int
 ) -> Sample:
     start = stream.read(8)
     if start.startswith(b"PAR1"):
@@ -94,7 +108,7 @@ def sample_file(
     return Sample("text", paths, layout.rows, layout, byte_order_mark=marked, line_end=line_end)
 
 
-def sample_table(table: pa.Table, format: Literal["parquet", "orc", "table"]) -> Sample:
+def sample_table(table: pa.Table, format: Literal["parquet", "orc", "layer", "table"]) -> Sample:
     def leaves(
         path: ColumnPath, column: pa.ChunkedArray
     ) -> Iterator[tuple[ColumnPath, pa.ChunkedArray]]:

@@ -1,17 +1,18 @@
-"""Points that a file gives as a geometry, or in projected coordinates. They become degrees."""
+"""Geometries, and points in projected coordinates. They become degrees."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from fairness.engine.frames import lists_by
+from fairness.engine.frames import in_python, lists_by
 from fairness.errors import InputError
 from fairness.inputs.columns import GEOMETRY, plain
+from fairness.inputs.kind import InputSource
 from fairness.inputs.rows import set_aside
 from fairness.inputs.settings import Input
 from fairness.reading import cells
@@ -75,9 +76,41 @@ def refuse_degrees(crs: str, axes: Sequence[Sequence[Any]]) -> None:
         )
 
 
-def in_degrees(raw: DataFrame, crs: str | None, spec: Input) -> DataFrame:
-    """With `lat` and `lon` in degrees. This runs Python on the executors."""
+def in_degrees(raw: DataFrame, crs: str | None, source: InputSource) -> DataFrame:
+    """With its points and shapes in degrees. This runs Python on the executors."""
+    kind, spec = source.kind, source.spec
+    if not kind.has_shapes:
+        has_geometry = GEOMETRY in raw.columns
+        return _points(raw, crs, source, has_geometry) if crs or has_geometry else raw
+    # What a map file states holds for its geometry, and not for columns that it has beside it.
+    if spec.crs and "lat" in raw.columns:
+        raw = _points(raw, spec.crs, source, has_geometry=False)
+    return _shapes_as_wkb(raw, crs, source) if GEOMETRY in raw.columns else raw
 
+
+def _geometry_cell(raw: DataFrame, spec: Input) -> Column:
+    cell, dtype = F.col(GEOMETRY), raw.schema[GEOMETRY].dataType
+    if isinstance(dtype, T.ArrayType):
+        return F.to_json(cell)
+    return cell if isinstance(dtype, T.BinaryType) else cells.as_text(cell, dtype, spec)
+
+
+def _shapes_as_wkb(raw: DataFrame, crs: str | None, source: InputSource) -> DataFrame:
+    takes_points = source.kind.column("lat").type == "degrees"
+
+    def mended(values: pd.Series) -> pd.DataFrame:
+        from udfs.shapes import shapes_in_degrees
+
+        wkb, reasons = shapes_in_degrees(values.tolist(), crs, takes_points)
+        return pd.DataFrame({"wkb": wkb, "fault": reasons})
+
+    result = T.StructType().add("wkb", T.BinaryType()).add("fault", T.StringType())
+    rows = raw.withColumn("_shape", in_python(mended, result)(_geometry_cell(raw, source.spec)))
+    found = {GEOMETRY: F.col("_shape.wkb"), "reason": F.coalesce("reason", "_shape.fault")}
+    return rows.withColumns(found).drop("_shape")
+
+
+def _points(raw: DataFrame, crs: str | None, source: InputSource, has_geometry: bool) -> DataFrame:
     def of_geometries(values: pd.Series) -> pd.Series:
         from udfs.points import degrees_of
 
@@ -88,13 +121,9 @@ def in_degrees(raw: DataFrame, crs: str | None, spec: Input) -> DataFrame:
 
         return pd.Series(np.column_stack(to_degrees(x.to_numpy(), y.to_numpy(), str(crs))).tolist())
 
-    types = {field.name: field.dataType for field in raw.schema}
-    if GEOMETRY in types:
-        cell, dtype = F.col(GEOMETRY), types[GEOMETRY]
-        if isinstance(dtype, T.ArrayType):
-            cell = F.to_json(cell)
-        elif not isinstance(dtype, T.BinaryType):
-            cell = cells.as_text(cell, dtype, spec)
+    spec, types = source.spec, {field.name: field.dataType for field in raw.schema}
+    if has_geometry:
+        cell = _geometry_cell(raw, spec)
         is_given, point = cell.isNotNull(), lists_by(of_geometries, T.DoubleType())(cell)
     else:
         x, y = (cells.as_number(F.col(n), types[n], spec, False) for n in ("lon", "lat"))
@@ -103,5 +132,6 @@ def in_degrees(raw: DataFrame, crs: str | None, spec: Input) -> DataFrame:
     rows = raw.withColumns({"_point": point, "_given": is_given})
     rows = rows.withColumns({"lat": F.get("_point", 0), "lon": F.get("_point", 1)})
     is_no_point = F.col("lat").isNull() | F.isnan("lat")
-    rows = set_aside(rows, (F.col("_given") & is_no_point, "bad_geometry"))
-    return rows.drop("_point", "_given", GEOMETRY)
+    if not source.kind.point_is_for:
+        rows = set_aside(rows, (F.col("_given") & is_no_point, "bad_geometry"))
+    return rows.drop("_point", "_given", *[GEOMETRY] * has_geometry)

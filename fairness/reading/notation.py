@@ -8,7 +8,7 @@ from statistics import median
 import pyarrow as pa
 
 from fairness.errors import InputError
-from fairness.inputs.columns import TAG_SEPARATORS, InputColumn, supplied_by
+from fairness.inputs.columns import EXTRA, TAG_SEPARATORS, InputColumn, supplied_by
 from fairness.inputs.kind import InputKind
 from fairness.inputs.settings import DAY_ORDERS, EPOCH_UNITS, Input
 from fairness.names import FRACTION
@@ -22,6 +22,7 @@ from fairness.reading.times import TimeForm
 class Notation:
     time: TimeForm | None = None  # None where the column has a type for times.
     decimal_ids: tuple[str, ...] = ()  # Columns with ids such as 7.5, beside which 7.0 is not 7.
+    fractional: tuple[str, ...] = ()  # Columns of numbers in which 1.250 is a fraction.
     spaced_tags: bool = False
     month_names: bool = False  # In a time's parts.
     crs: str | None = None  # Of its points, where one is stated.
@@ -66,8 +67,15 @@ def examine(
             between_tags = _between_tags(values)
         elif column.is_amount and spec.decimal is None:
             _refuse_doubtful_marks(column, values)
+    fractional = []
+    for name in (name for name in texts if name.startswith(EXTRA) and kind.extras_are_numbers):
+        figures = [text for text in texts[name] if re.fullmatch(r"[\d.,]+", text)]
+        if spec.decimal is None:
+            called = name.rstrip(":").rpartition(":")[2]
+            _refuse_doubtful_marks(InputColumn(called, whole=True), figures)
+        fractional += [name] * any(map(FRACTION.fullmatch, figures))
     time, number = _time_form(texts.get("time"), time_type, spec)
-    notation = Notation(time, tuple(decimal_ids))
+    notation = Notation(time, tuple(decimal_ids), tuple(fractional))
     orders = times.orders_shown(texts["time"]) if notation.needs_order else set()
     return notation, Clues(number, frozenset(orders), between_tags)
 

@@ -5,7 +5,7 @@ import re
 from fairness.errors import InputError
 
 _UNPACK = "Unpack it. A file whose name ends in .gz or .bz2 is read as it is."
-_BY_GDAL = "Convert it: ogr2ogr -lco GEOMETRY=AS_WKT -t_srs EPSG:4326 out.csv FILE"
+_BY_GDAL = "Convert it: ogr2ogr out.gpkg FILE"
 _AS_CSV = 'Save the sheet as "CSV UTF-8".'
 
 
@@ -29,13 +29,11 @@ _FORMATS = (
     (rb"\x89HDF", "HDF5", _by_pandas("read_hdf")),
     (rb"<stata_dta>", "Stata's format", _by_pandas("read_stata")),
     (rb"\$FL[23]@", "SPSS's format", _by_pandas("read_spss")),
-    (rb"SQLite format 3.{53}GPKG", "a GeoPackage", _BY_GDAL),
     (rb"SQLite format 3", "an SQLite database", "Export the table: sqlite3 -csv -header FILE ..."),
     (rb".{8}DUCK\W", "a DuckDB database", "Export the table: COPY name TO 'out.parquet'"),
-    (rb"\x00\x00\x27\x0a", "a shapefile", _BY_GDAL),
     (rb".{8}\.FIT", "a Garmin FIT file", "Convert it to GPX, as with GPSBabel."),
     (rb"%PDF-", "a PDF", "If it is no data file, narrow `path` with a glob."),
-    (rb'\W*\{.{0,400}"type"\s*:\s*"FeatureCollection"', "GeoJSON", _BY_GDAL),
+    (rb'\W*\{.{0,400}"type"\s*:\s*"Topology"', "TopoJSON", _BY_GDAL),
     (rb"\W*<(?:\?xml.{0,400}<)?kml", "KML", _BY_GDAL),
     (rb"\W*<(?:\?xml|!DOCTYPE|html)", "XML or HTML", _by_pandas("read_xml")),
     (

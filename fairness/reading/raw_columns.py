@@ -20,7 +20,10 @@ from fairness.reading.arrow_scan import scan_with_arrow
 from fairness.reading.cells import literal_pattern
 from fairness.reading.delimited import SPACES, Cells
 from fairness.reading.file_schema import CORRUPT, LINE, ORDER, SOURCE, Dialect, FileSchema, cell
+from fairness.reading.files import blaming
+from fairness.reading.layers import read_layer
 from fairness.reading.spark_scan import scan_with_spark
+from fairness.redact import shown
 from fairness.storage import SourceFile
 
 
@@ -34,6 +37,8 @@ def scan_files(
 ) -> DataFrame:
     by_arrow = engine_of(spark) is Engine.EMBEDDED or schema.format == "gpx"
     scan = scan_with_arrow if by_arrow else scan_with_spark
+    if schema.format == "layer":
+        scan = _scan_on_driver
     cells = _with_given(scan(spark, schema, files, spec, max_line_length), schema, files)
     mapped = [F.col(cell(at)).alias(ours) for ours, at in schema.mapping]
     reason, raw = F.lit(None).cast("string"), F.to_json(F.struct(*mapped))
@@ -52,6 +57,23 @@ def scan_files(
         cells = cells.where(_holds_data(names, above))
     origin = F.col(SOURCE).alias("source"), reason.alias("reason"), raw.alias("raw")
     return cells.select(*mapped, *origin, *[ORDER] * schema.ordered)
+
+
+def _scan_on_driver(
+    spark: SparkSession,
+    schema: FileSchema,
+    files: Sequence[SourceFile],
+    spec: Input,
+    max_line_length: int,
+) -> DataFrame:
+    def cells(file: SourceFile) -> DataFrame:
+        with blaming(shown(file.uri)):
+            table, _ = read_layer(file, spark, spec)
+        columns = {cell(at): table.column(at) for at in schema.mapped}
+        origin = {SOURCE: pa.repeat(file.uri, len(table)), ORDER: pa.array(range(len(table)))}
+        return frame_of(spark, pa.table(columns | origin))
+
+    return reduce(DataFrame.unionByName, map(cells, files))
 
 
 def _with_given(cells: DataFrame, schema: FileSchema, files: Sequence[SourceFile]) -> DataFrame:

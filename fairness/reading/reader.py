@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect_arrow
 from fairness.errors import InputError
-from fairness.inputs.columns import EXTRA, GEOMETRY, PERHAPS, TIME_PARTS
+from fairness.inputs.columns import EXTRA, PERHAPS, TIME_PARTS
 from fairness.inputs.kind import InputKind, InputSource
 from fairness.reading import geometries, lists, tables, time_parts
 from fairness.reading.columns import known_headers
@@ -120,8 +120,8 @@ class Reader:
     ) -> Iterator[tuple[str, Examined]]:
         known, limit = known_headers(source.kind, source.spec), self.capacity.max_line_length
         for file in files:
-            with blaming(f"{source.name}: {shown(file.uri)}"), file.open(self.spark) as stream:
-                sample = sample_file(stream, file.path, source.spec, known, limit)
+            with blaming(f"{source.name}: {shown(file.uri)}"):
+                sample = sample_file(file, self.spark, source.spec, known, limit)
                 if sample.rows:
                     yield file.uri, examine_file(sample, file, source)
 
@@ -156,9 +156,7 @@ def _reshaped(raw: DataFrame, notation: Notation, source: InputSource) -> DataFr
         raw = time_parts.joined(raw, parts, notation.month_names)
     if notation.lists:
         raw = lists.one_row_each(raw, notation.lists, source.kind, source.spec)
-    if notation.crs or GEOMETRY in raw.columns:
-        raw = geometries.in_degrees(raw, notation.crs, source.spec)
-    return raw
+    return geometries.in_degrees(raw, notation.crs, source)
 
 
 def _supplied(group: FileGroup, kind: InputKind) -> set[str]:
@@ -169,7 +167,7 @@ def _supplied(group: FileGroup, kind: InputKind) -> set[str]:
 def _columns_found(group: FileGroup, kind: InputKind) -> str:
     """JSON may leave a sparse key out, and a column for each attribute stands in for the others."""
     supplied = _supplied(group, kind)
-    is_wide = any(name.startswith(EXTRA) for name in supplied)
+    is_wide = any(name.startswith(EXTRA) for name in supplied) and not kind.lists_venues
     return " ".join(
         column.name + PERHAPS * (is_wide or (column.sparse and group.schema.format == "json"))
         for column in kind.columns

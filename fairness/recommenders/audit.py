@@ -41,11 +41,10 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
     scheme, venues = settings.locations, data.tables.get("venues")
     sites = Sites(scheme, venues if settings.classes_by_venue else None)
     mixes = classes = None
-    if venues is not None:
-        own = data.tables["venue_classes"]
+    if venues is not None and has_rows(own := data.tables["venue_classes"]):
         mixes = data.keep(location_classes(venues, own, scheme))
         classes = site_classes(mixes, own if settings.classes_by_venue else None)
-    criteria = _measurable(settings, data)
+    criteria = _measurable(settings, data, has_classes=classes is not None)
 
     result, observed, candidates = AuditResult(), [], []
     if (log := data.tables.get("recommendations")) is not None:
@@ -117,14 +116,14 @@ def _with_known_attribute(settings: Recommenders, groups: Groups) -> Recommender
     return settings.model_copy(update={"rerank": repair})
 
 
-def _measurable(settings: Recommenders, data: AuditData) -> list[Criterion]:
+def _measurable(settings: Recommenders, data: AuditData, has_classes: bool) -> list[Criterion]:
     """The paper's criteria apply as far as the inputs allow; the user's own all must."""
 
     def lacks(criterion: Criterion) -> str | None:
         if "group" in criterion.axes and not data.groups.attributes:
             return "groups; add [inputs.groups] or [labels]"
-        if "class" in criterion.axes and "venues" not in data.tables:
-            return "classes; add [inputs.venues]"
+        if "class" in criterion.axes and not has_classes:
+            return "classes; add [inputs.venues], with a `class`"
         if criterion.target == "history" and data.history is None:
             return "history; add [inputs.checkins]"
         return None

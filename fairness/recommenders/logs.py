@@ -14,10 +14,15 @@ from fairness.recommenders.settings import Recommenders
 from fairness.settings import Capacity
 
 
+def shown(log: DataFrame, settings: Recommenders) -> DataFrame:
+    """Lower ranks are only candidates for the re-ranker."""
+    return log.where(F.col("rank") <= settings.top_k) if settings.top_k else log
+
+
 def observations(log: DataFrame, settings: Recommenders, sites: Sites) -> DataFrame:
     """(recommender, steps, user, location, site, weight)"""
     weight = F.col("count") * exposure(F.col("rank"), settings.position_weighting)
-    weighted = log.withColumn("weight", weight)
+    weighted = shown(log, settings).withColumn("weight", weight)
     counted = sites.counted(weighted, ["recommender", "user"])
     return counted.withColumn("steps", F.lit(None).cast("long"))
 

@@ -9,7 +9,8 @@ from fairness.measuring.metric import Comparison, Metric, Owner
 OUTSIDE_SUPPORT = "_outside_support"
 
 _CUBE = tuple(
-    f"recommenders.{name}" for name in ("locations", "alpha", "position_weighting", "study")
+    f"recommenders.{name}"
+    for name in ("locations", "alpha", "position_weighting", "study", "top_k")
 )
 
 

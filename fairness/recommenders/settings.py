@@ -128,6 +128,7 @@ class Recommenders(Section):
     classes: ClassRule | None = None
     alpha: float = Field(default=0.001, gt=0, lt=1)
     position_weighting: Literal["none", "log", "reciprocal"] = "none"
+    top_k: PositiveInt | None = None
     criteria: list[Criterion] = Field(default_factory=list)
     study: Study | None = None
     rerank: Rerank | None = None

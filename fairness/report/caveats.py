@@ -12,7 +12,16 @@ from fairness.tables import records
 
 def first_screen_notes(results: Results) -> list[str]:
     ahead = ["This run is dated in the future."] if results.manifest.is_dated_ahead else []
-    return [*ahead, *_without_a_group(results), *_assumptions(results)]
+    return [*ahead, *_homes(results), *_without_a_group(results), *_assumptions(results)]
+
+
+def _homes(results: Results) -> Iterator[str]:
+    inferred = measured(results, "inferred_homes", {})["value"].sum()
+    for row in records(measured(results, "home_coverage", {})):
+        if inferred or row["value"] < 1:
+            how = f" {words.count(inferred)} are inferred from their nights." if inferred else ""
+            share, users = words.percent(row["value"]), words.count(row["users"])
+            yield f"{share} of {users} users have a known home.{how}"
 
 
 def _without_a_group(results: Results) -> Iterator[str]:

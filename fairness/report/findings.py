@@ -89,6 +89,8 @@ class Finding:
         bound = "no limit is set" if self.row["limit"] is None else bound
         if self.row["value"] is None:
             return f"Its value is not shown; {bound}."
+        if self.comparison.tested_by == "nothing":
+            return f"Measured {value}; {bound}."
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
         return (

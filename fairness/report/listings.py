@@ -112,9 +112,9 @@ def prices(results: Results) -> Listing:
     ks = sorted(rows["k"].unique())
 
     def cells(key: Row, part: pd.DataFrame) -> list[str]:
-        price = part.set_index("k")["value"]
+        price, doubt = part.set_index("k")["value"], "".join(part["reason"].dropna()[:1])
         return [
-            words.name(key["topic"]),
+            f"{words.name(key['topic'])}\n{words.sentence(doubt)}".strip(),
             words.setting(key),
             *(words.percent(price.get(k)) for k in ks),
         ]
@@ -208,6 +208,7 @@ def not_computed(results: Results) -> Listing:
     """Every stated reason for a missing value or missing evidence, other than a small group."""
     rows = results.measurements[~is_concealed(results.measurements)]
     rows = rows[rows["reason"].notna() & rows["baseline"].isna() & (rows["verdict"] != "too_small")]
+    rows = rows[(rows["metric"] != "price_of_fairness") | rows["value"].isna()]
     rows = rows.assign(lacks=rows["value"].isna().map({True: "Value", False: "Evidence"}))
     tuning, curve = (
         results.details[name].dropna(subset="reason") for name in ("tuning", "rerank_curve")

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairness.report import coverage, listings, words
+from fairness.report import campaign_listings, coverage, listings, words
 from fairness.report.caveats import first_screen_notes
 from fairness.report.changes import changes
 from fairness.report.figures import PANELS
@@ -29,6 +29,9 @@ MAPPED_GROUPS = 3
 _FIGURE_KEYS = {
     "heat_maps": SLICE,
     "delivered_ads": ["campaign", "attribute"],
+    "fence": ["campaign", "attribute"],
+    "audience": ["campaign", "attribute"],
+    "scan": ["campaign"],
     "emd": ["attribute", "group", "distance"],
     "targeting_rates": ["topic", "attribute", "digits", "epsilon", "distance"],
 }
@@ -64,7 +67,10 @@ def _explain(results: Results, finding: Finding) -> Explanation:
 def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
     """A finding's numbers as bars: each one's name, value and share of the longest."""
     value, baseline, limit = (finding.row[column] for column in ("value", "baseline", "limit"))
-    bars = {"Measured": value, "Chance": baseline}
+    bars = {
+        "Measured": value,
+        "Chance": None if finding.comparison.tested_by == "nothing" else baseline,
+    }
     bars["Floor" if finding.is_ratio else "Limit"] = limit
     longest = max((abs(length) for length in bars.values() if length is not None), default=0) or 1
     return [(name, n, abs(n) / longest) for name, n in bars.items() if n is not None]
@@ -103,6 +109,7 @@ def render(results: Results) -> str:
         words=words,
         listings=listings,
         coverage=coverage,
+        campaigns=campaign_listings,
         gauge=_gauge,
         panels=panels,
         svg=svg,

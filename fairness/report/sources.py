@@ -77,12 +77,49 @@ def in_brief(results: Results, measurement: Row) -> list[str]:
     """A finding in percentages, which say more to most readers than a divergence does."""
     origin = sources(results, measurement, most=1)
     if origin is None:
-        return _rates(results, measurement)
+        tell = {"scan_llr": _regions, "delivery_variance": _impressions}.get(
+            measurement["metric"], _rates
+        )
+        return [*tell(results, measurement), *_proposal(results, measurement)]
     return [
         f"Shown too {way}: {source.name} ({words.percent(source.shown)} against "
         f"{words.percent(source.expected)} expected)."
         for way, found in (("much", origin.too_much), ("little", origin.too_little))
         for source in found
+    ]
+
+
+def _regions(results: Results, measurement: Row) -> list[str]:
+    return [
+        f"In {words.region(row)}, {words.percent(row['rate'])} were targeted, against "
+        f"{words.percent(row['rate_outside'])} elsewhere."
+        for row in records(select(results.details["scan_regions"], key_of(measurement)).head(2))
+    ]
+
+
+def _impressions(results: Results, measurement: Row) -> list[str]:
+    """The groups that are furthest below and above their share."""
+    key = key_of(measurement, ["campaign", "attribute"])
+    got, due = (
+        measured(results, metric, key).set_index("group")["value"]
+        for metric in ("impression_share", "eligible_share")
+    )
+    surplus = (got - due).dropna()
+    return [
+        f"{words.whom(key | {'group': group})} had {words.percent(got[group])} of the impressions, "
+        f"and is {words.percent(due[group])} of the eligible."
+        for group in (dict.fromkeys([surplus.idxmin(), surplus.idxmax()]) if len(surplus) else ())
+    ]
+
+
+def _proposal(results: Results, measurement: Row) -> list[str]:
+    if measurement["metric"] != "fence_impact_ratio" or measurement["verdict"] != "breach":
+        return []
+    fences = select(results.details["fences"], key_of(measurement)).dropna(subset="proposed_ratio")
+    return [
+        f"The areas in proposed_fences.csv would meet a floor of {row['limit']:g}, with an "
+        f"audience of {words.resized(row['audience'], row['proposed_audience'])}."
+        for row in records(fences)
     ]
 
 

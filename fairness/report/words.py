@@ -65,6 +65,18 @@ def coordinate(degrees: float, sides: str, decimals: int = 4) -> str:
     return f"{abs(degrees):.{decimals}f}°{sides[int(degrees < 0)]}"
 
 
+def region(row: Row) -> str:
+    """An area, or a circle."""
+    if row["area"] is not None:
+        return name(row["name"] or row["area"])
+    centre = f"{coordinate(row['lat'], 'NS')} {coordinate(row['lon'], 'EW')}"
+    return f"{count(row['radius_m'])} m around {centre}"
+
+
+def resized(before: float, after: float) -> str:
+    return f"{count(after)} ({after / before - 1:+.0%})".replace("-", "−")
+
+
 def amount(value: float | None, metric: Metric) -> str:
     return {"share": percent, "count": count}.get(metric.unit, number)(value)
 
@@ -94,7 +106,7 @@ def setting(key: Row) -> str:
         "digits": lambda digits: f"{digits:g}-digit cells",
         "k": lambda k: f"k = {number(k)}",
         "epsilon": lambda epsilon: f"parity limit {epsilon:g}",
-        "distance": lambda distance: f"{distance} distance",
+        "distance": lambda d: f"{d} distance" if d == "multiscale" else f"visits by {d}",
     }
     return ", ".join(say(key[part]) for part, say in parts.items() if key.get(part) is not None)
 
@@ -106,7 +118,9 @@ def subject(key: Row) -> str:
 
 
 def claim(key: Row, comparison: Comparison) -> str:
-    return sentence(comparison.claim.format(who=whom(key), what=system(key), subject=subject(key)))
+    unlike = f"a {key['direction']} rate than" if key.get("direction") else "a different rate from"
+    parts = {"who": whom(key), "what": system(key), "subject": subject(key), "unlike": unlike}
+    return sentence(comparison.claim.format(**parts))
 
 
 def sentence(text: str) -> str:

@@ -13,10 +13,11 @@ from fairness.redact import redact
 from fairness.storage import Folder
 from fairness.store.manifest import FORMAT_VERSION, Manifest
 from fairness.store.results import Results
-from fairness.tables import BREACHES, DETAILS, MEASUREMENTS, Table
+from fairness.tables import AREAS, BREACHES, DETAILS, FENCE_AREAS, MEASUREMENTS, Table
 
 MANIFEST = "manifest.json"
 REPORT = "report.html"
+PROPOSED_FENCES = "proposed_fences.csv"
 
 _FORMULA = r"^(?=[=+\-@\t\r])"
 
@@ -48,7 +49,21 @@ def write_run(folder: Folder, path: str, results: Results, report: str) -> None:
     folder.write(f"{path}/{REPORT}", report.encode())
     folder.write_table(f"{path}/measurements.parquet", MEASUREMENTS.to_arrow(results.measurements))
     folder.write(f"{path}/measurements.csv", as_csv(results.measurements).encode())
+    if len(proposed := proposed_fences(results)):
+        folder.write(f"{path}/{PROPOSED_FENCES}", as_csv(proposed).encode())
     folder.write(f"{path}/{MANIFEST}", results.manifest.model_dump_json(indent=2).encode())
+
+
+def proposed_fences(results: Results) -> pd.DataFrame:
+    """In the form of the input `campaigns`, so that it can be audited as it is."""
+    rows = results.details[FENCE_AREAS.name].dropna(subset="proposed")
+    rows = rows.merge(results.details[AREAS.name][["area", "name"]], on="area", how="left")
+    is_inside = rows["proposed"] == 1
+    change = is_inside.map({True: "add", False: "drop"}).mask(
+        rows["inside"] == rows["proposed"], ""
+    )
+    rows = rows.assign(exclude=~is_inside, change=change)
+    return rows[["campaign", "area", "exclude", "change", "name", "residents"]]
 
 
 def as_csv(measurements: pd.DataFrame) -> str:

@@ -11,6 +11,15 @@ import pyarrow.csv
 from fairness.errors import ConfigError
 from fairness.seeds import generator
 from fairness.synthetic.clock import LAST_DAY
+from fairness.synthetic.districts import (
+    LEFT_OUT,
+    REDLINED,
+    as_geojson,
+    make_campaigns,
+    make_census,
+    make_districts,
+    make_homes,
+)
 from fairness.synthetic.people import STEERED, make_people
 from fairness.synthetic.served import make_deliveries, make_recommendations
 from fairness.synthetic.traces import make_traces
@@ -30,7 +39,13 @@ def make_city(users: int = 2230, seed: int = 0) -> dict[str, pd.DataFrame]:
     venues = make_venues(max(1_500, users // 3), generator(seed, "city", "venues"))
     people = make_people(users, generator(seed, "city", "people"))
     checkins, photos = make_visits(people, venues, generator(seed, "city", "visits"))
+    districts, homes = make_districts(), make_homes(people, generator(seed, "city", "homes"))
+    census = make_census(districts, generator(seed, "city", "census"))
     return {
+        "areas": districts,
+        "census": census,
+        "homes": homes,
+        "campaigns": make_campaigns(census),
         "venues": venues[["venue", "lat", "lon", "class", "name"]],
         "groups": people[["user", "nationality", "gender"]],
         "checkins": checkins,
@@ -42,14 +57,21 @@ def make_city(users: int = 2230, seed: int = 0) -> dict[str, pd.DataFrame]:
 
 
 def write_city(folder: Path, users: int = 2230, seed: int = 0) -> Path:
-    """Writes a CSV file for each input and `audit.toml`, and returns the config's path."""
+    """Writes a file for each input and `audit.toml`, and returns the config's path."""
     city = make_city(users, seed)
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "districts.geojson").write_text(as_geojson(city.pop("areas")), encoding="utf-8")
     for name, table in city.items():
         _write_csv(table, folder / f"{name}.csv")
     template = files(__package__).joinpath("templates/audit.toml").read_text(encoding="utf-8")
     text = Template(template).substitute(
-        users=f"{users:,}", seed=seed, date=LAST_DAY, centre=list(CENTRE), steered=STEERED
+        users=f"{users:,}",
+        seed=seed,
+        date=LAST_DAY,
+        centre=list(CENTRE),
+        steered=STEERED,
+        redlined=REDLINED,
+        left_out=LEFT_OUT,
     )
     config = folder / "audit.toml"
     config.write_text(text, encoding="utf-8")

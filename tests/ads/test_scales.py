@@ -14,7 +14,7 @@ from fairness.config.definitions import definitions
 from fairness.config.load import load_config
 from fairness.groups.members import Members
 from fairness.measuring.audit import Sampling
-from fairness.mobility.profiles import VisitCounts
+from fairness.mobility.visit_counts import VisitCounts
 
 
 def distances(counts, **settings):

@@ -11,7 +11,7 @@ from fairness.ads.settings import Ads
 from fairness.ads.sweep import Topic, sweep_topic
 from fairness.groups.members import Groups
 from fairness.measuring.audit import Sampling
-from fairness.mobility.profiles import VisitCounts
+from fairness.mobility.visit_counts import VisitCounts
 
 USERS = pd.Index([f"user-{index:02}" for index in range(20)])
 # Targeting the first group earns 0.8 a head by the scores, and 6 in all by the labels.

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from fairness.report.figures import ads, maps, nights, recommenders
+from fairness.report.figures import ads, campaigns, maps, nights, recommenders
 from fairness.report.figures.panels import Panel, tiled
 from fairness.store.results import Results
 
@@ -23,6 +23,11 @@ PANELS: dict[str, Callable[..., Sequence[Panel]]] = {
     "auc": ads.auc,
     "emd": ads.emd,
     "delivered_ads": ads.delivered_ads,
+    "fence": campaigns.fence,
+    "fence_coverage": campaigns.fence_coverage,
+    "audience": campaigns.audience,
+    "make_up": campaigns.make_up,
+    "scan": campaigns.scan,
     "violating_pairs": ads.violating_pairs,
     "trend": nights.trend,
     "funnel": recommenders.funnel,

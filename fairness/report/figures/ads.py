@@ -24,12 +24,20 @@ def _along_k(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[float, str]]:
     return rows.set_index(rows["k"].map(values.index).rename(None)).sort_index(), ticks
 
 
+def _along_digits(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[float, str], str]:
+    """Areas and hexagons have no digits, and are one point."""
+    if rows["digits"].isna().all():
+        return rows.set_axis([0.0] * len(rows)), {0: rows["distance"].iloc[0] or "all"}, "places"
+    rows = rows.dropna(subset="digits").set_index("digits").sort_index()
+    return rows, {digits: f"{digits:g}" for digits in rows.index}, DIGITS_TITLE
+
+
 def _series(rows: pd.DataFrame, by: str, name: Callable[[Any], str] = str) -> list[Series]:
     return [Series(name(key), line["value"]) for key, line in rows.groupby(by, dropna=False)]
 
 
 def _digits(digits: float) -> str:
-    return "all scales" if pd.isna(digits) else f"{digits:g} digit{'' if digits == 1 else 's'}"
+    return "all places" if pd.isna(digits) else f"{digits:g} digit{'' if digits == 1 else 's'}"
 
 
 def _title(text: str, key: Row) -> str:
@@ -83,35 +91,35 @@ def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
 
 
 def emd(results: Results, **selection: Any) -> Sequence[Panel]:
-    rows = measured(results, "emd", selection).dropna(subset="digits")
+    rows = measured(results, "emd", selection)
     ranked = comparisons(results).query("metric == 'emd'")[["attribute", "group"]]
     return Deferred(_emd, split(ranked.merge(rows), ["attribute", "group", "distance"]))
 
 
 def _emd(key: Row, rows: pd.DataFrame) -> Panel:
-    rows = rows.set_index("digits").sort_index()
+    rows, ticks, x_title = _along_digits(rows)
     band = (rows["low"], rows["high"]) if rows["low"].notna().any() else None
     series = [Series("measured", rows["value"], band)]
     if rows["baseline"].notna().any():
         series.append(Series("random groups", rows["baseline"], reference=True))
     title = _title(f"{words.whom(key)} against the rest", key)
-    ticks = {digits: f"{digits:g}" for digits in rows.index}
     note = "The band holds the exact value. " if band else ""
     if len(excess := (rows["value"] - rows["baseline"]).dropna()):
         at = excess.idxmax()
         value, chance = (words.number(rows.loc[at, column]) for column in ("value", "baseline"))
-        note += f"Furthest above random groups at {_digits(at)}: {value} against {chance}."
-    return lines(title, series, DIGITS_TITLE, "EMD", ticks=ticks, note=note)
+        where = f" at {_digits(at)}" if x_title == DIGITS_TITLE else ""
+        note += f"Furthest above random groups{where}: {value} against {chance}."
+    return lines(title, series, x_title, "EMD", ticks=ticks, note=note)
 
 
 def auc(results: Results, **selection: Any) -> list[Panel]:
-    rows = measured(results, "auc", selection).set_index("digits").sort_index()
+    rows = measured(results, "auc", selection)
     if rows.empty:
         return []
-    ticks = {digits: f"{digits:g}" for digits in rows.index}
+    rows, ticks, x_title = _along_digits(rows)
     series = [*_series(rows, "topic"), Series("guessing", pd.Series(0.5, list(ticks)), None, True)]
     title = "How well visits predict interest"
-    return [lines(title, series, DIGITS_TITLE, "AUC", ticks=ticks, from_zero=False)]
+    return [lines(title, series, x_title, "AUC", ticks=ticks, from_zero=False)]
 
 
 def parity_cost(results: Results, **selection: Any) -> list[Panel]:
@@ -135,7 +143,13 @@ def delivered_ads(results: Results, **selection: Any) -> list[Panel]:
         rates = part.pivot_table("value", "group", "metric").rename(columns=kinds)
         rates = rates.sort_values(rates.columns[0])
         title = f"{words.name(key['campaign'])} by {words.name(key['attribute'])}"
-        panels.append(bars(title, rates, "share targeted"))
+        panels.append(
+            bars(
+                title,
+                rates,
+                "share targeted" if len(rates.columns) > 1 else "share of people reached",
+            )
+        )
     return panels
 
 

@@ -2,28 +2,30 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
 
 from fairness.places import scheme_of
+from fairness.places.area import AreaScheme
+from fairness.places.hexagon import Hexagons
 from fairness.places.scheme import PlaceScheme
 from fairness.report import words
+from fairness.report.figures.ground import View, draw_frame
 from fairness.report.figures.marks import percentage
-from fairness.report.figures.panels import BLUE, FAINT, INK, MUTED, ORANGE, Panel
+from fairness.report.figures.panels import BLUE, INK, MUTED, ORANGE, Panel
+from fairness.report.figures.region_maps import area_outlines, draw_shapes
 from fairness.report.findings import comparisons, real_first
 from fairness.report.rows import key_of, longest, select, split
 from fairness.report.sources import SLICE
 from fairness.store.results import Results
 from fairness.tables import records
 
-METRES_PER_DEGREE = 111_195.08
 MOST_PIXELS = 96  # Along a side. Finer cells are added up, which also bounds the page's size.
 MOST_POINTS = 120
 MOST_RECOMMENDERS = 10
@@ -31,27 +33,6 @@ _AMOUNT = LinearSegmentedColormap.from_list("amount", ["#e4edf5", "#5b9bd0", BLU
 _SURPLUS = LinearSegmentedColormap.from_list(
     "surplus", ["#123f6b", "#6aa5d4", "#f0f0ee", "#f0a468", ORANGE]
 )
-
-
-@dataclass(frozen=True)
-class View:
-    """A square of ground, in degrees, cut into `pixels` a side. Venues may be drawn as points."""
-
-    south: float
-    west: float
-    height: float
-    width: float
-    pixels: int
-    points: bool
-
-    def locate(self, places: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """From 0 to 1 inside the view, also across the 180th meridian."""
-        x = (places["lon"].to_numpy() - self.west) % 360 / self.width
-        return x, (places["lat"].to_numpy() - self.south) / self.height
-
-    @property
-    def metres(self) -> float:
-        return self.width * METRES_PER_DEGREE * math.cos(math.radians(self.south + self.height / 2))
 
 
 def _cell_size(scheme: PlaceScheme, locations: pd.Series) -> tuple[float, float] | None:
@@ -73,6 +54,10 @@ def view_of(results: Results, places: pd.DataFrame) -> View:
         np.quantile(degrees, [0.01, 0.99], weights=mass, method="inverted_cdf")
         for degrees in (places["lat"], lon)
     )
+    if "shape" in places:
+        is_framed = places["lat"].between(south, north) & lon.between(west, east)
+        bounds = shapely.total_bounds(places.loc[is_framed, "shape"].to_numpy())
+        return replace(View.around(*bounds), points=True)
     size = _cell_size(scheme, places["outcome"])
     cell_height, cell_width = size or (1e-4, 1e-4 / math.cos(math.radians((south + north) / 2)))
     rows, columns = round((north - south) / cell_height), round((east - west) / cell_width)
@@ -114,18 +99,21 @@ def _draw_amounts(ax: Axes, view: View, places: pd.DataFrame, column: str, top: 
         **colours,
     }
     x, y = view.locate(places)
-    if not view.points:
+    if "shape" in places:
+        scaled = (shade - colours["vmin"]) / (1 - colours["vmin"])
+        draw_shapes(ax, view, list(places["shape"]), colours["cmap"](scaled))
+    elif not view.points:
         ax.imshow(np.ma.masked_equal(shade, 0), extent=(0, 1, 0, 1), **image)
     elif not signed:
         order = np.argsort(-shade)[: np.count_nonzero(shade)]
         area = 8 + 110 * shade[order] ** 2
         ax.scatter(x[order], y[order], area, shade[order], edgecolors=MUTED, lw=0.3, **colours)
     if signed:  # Triangles tell too much from too little without colour.
-        surplus = places[column].to_numpy()
+        surplus, as_points = places[column].to_numpy(), view.points and "shape" not in places
         for sign, marker, colour in ((1, "^", ORANGE), (-1, "v", BLUE)):
-            order = np.argsort(-sign * surplus)[: MOST_POINTS if view.points else 4]
+            order = np.argsort(-sign * surplus)[: MOST_POINTS if as_points else 4]
             at = order[sign * surplus[order] > 0]
-            if view.points:
+            if as_points:
                 area = 10 + 110 * np.abs(shade[at]) ** 2
                 ax.scatter(
                     x[at],
@@ -146,35 +134,12 @@ def _draw_amounts(ax: Axes, view: View, places: pd.DataFrame, column: str, top: 
     ax.text(0.72, -0.16, f"+{end} ▲" if signed else end, va="center", size=8.5)
 
 
-def _draw_frame(ax: Axes, view: View) -> None:
-    """Coordinates and a scale bar, as plain text and lines: axis ticks take far longer to draw."""
-    ax.set_axis_off()
-    ax.add_patch(Rectangle((0, 0), 1, 1, fill=False, edgecolor="#aab4bf", lw=0.6, clip_on=False))
-    text: dict[str, Any] = {"size": 8.5, "color": MUTED, "ha": "center", "rotation_mode": "anchor"}
-    for start, span, sides in ((view.west, view.width, "EW"), (view.south, view.height, "NS")):
-        decimals = max(0, math.ceil(-math.log10(span / 8)))
-        for degrees in (round(start + span * part, decimals) for part in (0.25, 0.75)):
-            at, name = (degrees - start) / span, words.coordinate(degrees, sides, decimals)
-            ends = ([at, at], [0, 1]) if sides == "EW" else ([0, 1], [at, at])
-            ax.plot(*ends, color=FAINT, lw=0.5, zorder=-1)
-            if sides == "EW":
-                ax.text(at, -0.02, name, va="top", **text)
-            else:
-                ax.text(-0.015, at, name, va="bottom", rotation=90, **text)
-    metres = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, abs(view.metres))[1]
-    length = metres / abs(view.metres)
-    ax.plot([0.03, 0.03 + length], [0.04, 0.04], color=INK, lw=1.5, solid_capstyle="butt")
-    name = f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
-    ax.text(0.05 + length, 0.04, name, va="center", size=8.5)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-
-
 def _map(title: str, view: View, shares: pd.DataFrame, column: str, top: float) -> Panel:
     places = shares[shares["lat"].notna()]
 
     def draw(ax: Axes) -> None:
         _draw_amounts(ax, view, places, column, top or 1)
-        _draw_frame(ax, view)
+        draw_frame(ax, view)
 
     note = ""
     if column != "surplus":
@@ -187,11 +152,23 @@ def _map(title: str, view: View, shares: pd.DataFrame, column: str, top: float) 
     return Panel(title, draw, note, 2.6, 2.36, left=0.21, right=0.03, below=0.5, above=0.03)
 
 
+def _shapes(results: Results, locations: np.ndarray) -> pd.Series:
+    """Of areas and hexagons, which are drawn as they are. A grid's cells become pixels."""
+    scheme = scheme_of(results.manifest.config["recommenders"]["locations"])
+    if isinstance(scheme, AreaScheme):
+        return area_outlines(results)
+    if not isinstance(scheme, Hexagons):
+        return pd.Series()
+    return pd.Series([shapely.Polygon(scheme.outline(at)[:, ::-1]) for at in locations], locations)
+
+
 def _mapper(results: Results, shares: pd.DataFrame) -> Callable[[str, dict, str], Panel] | None:
     """Draws any slice of `shares` on one view and one pair of colour scales."""
     places = results.details["places"].rename(columns={"location": "outcome"})
     shares = shares.merge(places[["outcome", "lat", "lon"]], on="outcome", how="left")
     shares["surplus"] = shares["probe"] - shares["target"]
+    if len(shares) and len(shapes := _shapes(results, shares["outcome"].dropna().unique())):
+        shares["shape"] = shares["outcome"].map(shapes)
     located = shares[shares["lat"].notna()]
     if located.empty:
         return None

@@ -112,7 +112,7 @@ def inline_svg(panel: Panel, identity: str) -> Markup:
         figure = Figure(figsize=(panel.width, panel.full_height), frameon=False)
         panel.place(figure)
         buffer = io.StringIO()
-        figure.savefig(buffer, format="svg")
+        figure.savefig(buffer, format="svg", dpi=200)
     drawing = buffer.getvalue().partition("</defs>")[2]  # Drops the prologue and global style.
     drawing = re.sub(r"\s*\n\s*", " ", re.sub(r'<g id="[^"]*"', "<g", drawing))
     opening = Markup('<svg viewBox="0 0 {:.1f} {:.1f}" role="img" aria-label="{}">')

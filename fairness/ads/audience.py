@@ -1,0 +1,64 @@
+"""Whom each campaign could have been shown to, where its log does not say."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairness.engine.driver import collect
+from fairness.geography.fence import Fence
+from fairness.measuring.audit import AuditData
+
+_NEARLY_WHOLE = 0.9  # Of an area inside a shape, for all its homes to count as inside.
+
+
+@dataclass(frozen=True)
+class Audience:
+    users: pd.Index
+    basis: str
+    """Who they are, in words."""
+    on_the_edge: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
+    """Their home is known only by an area that the fence cuts, so they are not judged."""
+
+    def exposure(self, logged: pd.DataFrame) -> pd.DataFrame:
+        """The log's rows by user, for these users. Those who are not in it had nothing."""
+        return logged[["impressions", "targeted", "reached"]].reindex(self.users, fill_value=0)
+
+    def strangers(self, logged: pd.DataFrame) -> pd.Index:
+        """Those who got the ad, though they were not eligible."""
+        return logged.index[logged["reached"] > 0].difference(self.users.union(self.on_the_edge))
+
+
+class Audiences:
+    def __init__(self, data: AuditData) -> None:
+        self._data = data
+
+    def of(self, campaign: str, logged: pd.DataFrame) -> Audience | None:
+        """None if the log lists its own eligible users. `logged` is its exposure by user."""
+        data, listed = self._data, self._listed
+        if own := [listed[name] for name in (campaign, "") if name in listed]:
+            return Audience(pd.Index(np.unique(np.concatenate(own))), "the users in `eligible`")
+        if logged["says_targeted"].all():
+            return None
+        if (homes := data.atlas.homes) is None:
+            apart = " inside the fence or not, since no homes are known" * (campaign in data.fences)
+            return Audience(data.groups.labelled, f"all users who have a group{apart}")
+        chance = data.fences.get(campaign, Fence(data.atlas)).holds(homes)
+        audience = Audience(
+            homes.index[chance >= _NEARLY_WHOLE],
+            "the users whose home is inside the fence",
+            homes.index[chance.between(0, _NEARLY_WHOLE, inclusive="neither")],
+        )
+        if campaign in data.fences:
+            return audience
+        return replace(audience, basis="all users with a home, since `campaigns` gives no fence")
+
+    @cached_property
+    def _listed(self) -> dict[str, np.ndarray]:
+        """By campaign. Those who are eligible for all have an empty one."""
+        if "eligible" not in self._data.tables:
+            return {}
+        rows = self._data.tables["eligible"].select("user", "campaign").distinct()
+        table = collect(rows, "eligible users", self._data.capacity).fillna({"campaign": ""})
+        return {str(name): users.to_numpy() for name, users in table.groupby("campaign")["user"]}

@@ -1,0 +1,64 @@
+"""`delivery_variance` from the totals by group that ad platforms export."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fairness.ads import variance
+from fairness.disclosure.rates import with_shares_concealed
+from fairness.errors import InputError
+from fairness.evidence.inference import NO_REPLICATES, Replicates, weigh
+from fairness.groups.members import ASSUMES
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
+from fairness.names import merge_spellings
+from fairness.seeds import generator
+
+_SHARES_AT_MOST = 101  # Totals that sum to no more than this may be percentages.
+
+
+def from_totals(rows: pd.DataFrame, sampling: Sampling) -> Iterator[Measurement]:
+    """From (campaign, attribute, group, eligible, delivered)."""
+    for column in ("attribute", "group"):
+        final = merge_spellings(rows[column].value_counts().to_dict(), {})
+        rows = rows.assign(**{column: rows[column].map(final)})
+    for (campaign, attribute), own in rows.sort_values("group").groupby(["campaign", "attribute"]):
+        sums = own[["delivered", "eligible"]].to_numpy(float)
+        if own["group"].duplicated().any():
+            raise InputError(
+                f"breakdowns: {campaign!r} has two rows for one group of {attribute!r}, in "
+                "different spellings. Keep one."
+            )
+        if ((sums % 1 > 0).any(axis=0) & (sums.sum(axis=0) <= _SHARES_AT_MOST)).any():
+            raise InputError(
+                f"breakdowns: the totals of {campaign!r} look like shares. Give numbers of people "
+                "and of impressions, since chance depends on them."
+            )
+        key = Key(campaign=campaign, attribute=attribute)
+        measured, *shares = variance.from_sums(key, list(own["group"]), sums, sampling.min_users)
+        if measured.value is not None:
+            measured = _weighed(measured, sums, sampling)
+        for each in with_shares_concealed([measured, *shares]):
+            yield replace(each, group_source="platform")
+
+
+def _weighed(measured: Measurement, sums: np.ndarray, sampling: Sampling) -> Measurement:
+    """Totals do not say how impressions fall on people, so each person counts once at most."""
+    if not sampling.replicates:
+        return measured.noting(NO_REPLICATES)
+    rng, draws = (
+        generator(sampling.seed, "totals", measured.key),
+        max(round(sums.sum(axis=0).min()), 1),
+    )
+
+    def drawn_like(totals: np.ndarray) -> np.ndarray:
+        impressions = rng.multinomial(draws, totals / totals.sum(), sampling.replicates)
+        return variance.variance(np.stack(np.broadcast_arrays(impressions, sums[:, 1]), axis=-1))
+
+    null = drawn_like(sums[:, 1])
+    weighed = weigh(measured, Replicates(null, variance.margins(null, drawn_like(sums[:, 0]))), 0)
+    return weighed.noting(
+        f"from the platform's totals; {ASSUMES}no few people had most impressions"
+    )

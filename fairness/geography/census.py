@@ -1,0 +1,134 @@
+"""The census on the driver: for each attribute, every area's residents by group."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from fairness.errors import InputError
+from fairness.inputs.geography import Bands, CensusInput
+from fairness.names import fold_text, some_names
+from fairness.places.area_map import AreaMap, respelled_as
+
+OTHER = "Other"
+ID_ADVICE = "Map `area`, under `columns`, to a column that has the same ids in both."
+
+_QUARTILES = 4
+_MOST_OVERLAP = 0.05
+
+
+@dataclass(frozen=True)
+class Census:
+    """Indexed by area, as `areas` spells the ids."""
+
+    residents: pd.Series
+    counts: dict[str, pd.DataFrame]
+    """By attribute, with a column for each group. An area without a band has no row there."""
+    banded: frozenset[str] = frozenset()
+    """The attributes that are facts about an area, so that a home there leaves no doubt."""
+    warnings: list[str] = field(default_factory=list)
+
+    def shares(self, attribute: str) -> pd.DataFrame:
+        """Of the areas that have residents."""
+        counts = self.counts[attribute]
+        lived_in = counts[counts.sum(axis=1) > 0]
+        return lived_in.div(lived_in.sum(axis=1), axis=0)
+
+
+def census_of(rows: pd.DataFrame, spec: CensusInput, areas: AreaMap | None) -> Census:
+    """From the input's checked rows."""
+    ids = respelled_as(areas.ids, rows["area"]) if areas else rows["area"]
+    if ids.duplicated().any():
+        raise InputError(
+            f"census: {some_names(ids[ids.duplicated()])} has two rows, under two spellings of its "
+            "id. Keep one."
+        )
+    rows = rows.set_index(ids).sort_index()
+    groups, numbers = _by_name(rows["counts"]), _by_name(rows["numbers"])
+    warnings = list(_overlaps(groups, rows["total"]))
+    counts = {}
+    if spec.has_groups:
+        groups = counts[spec.attribute or "group"] = _with_the_rest(groups, rows["total"])
+    residents = groups.sum(axis=1) if spec.has_groups else rows["total"]
+    if not residents.sum():
+        raise InputError("census: every count is 0. Check `groups`.")
+    for name, bands in spec.bands.items():
+        # A code for no value is a negative whole number. A score may be a negative fraction.
+        values = numbers[name][(numbers[name] >= 0) | (numbers[name] % 1 > 0)]
+        if not residents[values.index].sum():
+            raise InputError(
+                f"census: no area has a number under bands.{name}. Check its `column`."
+            )
+        counts[name] = _in_bands(values, residents[values.index], bands)
+        lacking = residents.drop(values.index)
+        if lacking.any():
+            warnings.append(f"census: no number gives a band of {name} for {described(lacking)}.")
+    warnings += _mismatches(residents, areas) if areas else ()
+    return Census(residents, counts, frozenset(spec.bands), warnings)
+
+
+def described(residents: pd.Series) -> str:
+    """Some areas, for a message."""
+    areas = f"{len(residents):,} area{'s' * (len(residents) != 1)}"
+    return f"{areas} with {residents.sum():,.0f} residents ({some_names(residents.index)})"
+
+
+def _by_name(lists: pd.Series) -> pd.DataFrame:
+    """Every row lists the same names, unless its file has other columns."""
+    entries = [(area, e["name"], e["value"]) for area, listed in lists.items() for e in listed]
+    long = pd.DataFrame(entries, columns=["area", "name", "value"]).astype({"value": float})
+    wide = long.groupby(["area", "name"])["value"].sum(min_count=1).unstack()
+    return wide.reindex(lists.index)
+
+
+def _with_the_rest(groups: pd.DataFrame, total: pd.Series) -> pd.DataFrame:
+    groups = groups.fillna(0)
+    rest = (total - groups.sum(axis=1)).round(6).clip(lower=0).fillna(0)
+    if rest.any():
+        name = next((name for name in groups if fold_text(name) == fold_text(OTHER)), OTHER)
+        groups[name] = groups.get(name, 0) + rest
+    return groups
+
+
+def _overlaps(groups: pd.DataFrame, total: pd.Series) -> Iterator[str]:
+    summed = groups[total.notna()].sum().sum()
+    if summed > (1 + _MOST_OVERLAP) * total.sum():
+        yield (
+            f"census: the groups add up to {summed:,.0f} people, and `total` to "
+            f"{total.sum():,.0f}. Some are counted twice, as in a subtotal. List only groups that "
+            "do not overlap."
+        )
+
+
+def _in_bands(values: pd.Series, residents: pd.Series, bands: Bands) -> pd.DataFrame:
+    """Quantiles are of residents, so that each band has about as many."""
+    cuts = np.linspace(0, 1, (bands.quantiles or _QUARTILES) + 1)[1:-1]
+    edges = bands.edges or np.unique(
+        np.quantile(values, cuts, weights=residents, method="inverted_cdf")
+    )
+    said = [f"{edge:,.10g}" for edge in edges]
+    names = [f"under {said[0]}", *map(" to ".join, pairwise(said)), f"{said[-1]} or more"]
+    band = np.array(names)[np.searchsorted(edges, values, side="right")]
+    counts = pd.get_dummies(pd.Series(band, values.index), dtype=float).mul(residents, axis=0)
+    return counts.loc[:, counts.any()]
+
+
+def _mismatches(residents: pd.Series, areas: AreaMap) -> Iterator[str]:
+    unmapped, uncounted = (
+        residents.drop(areas.ids, errors="ignore"),
+        areas.ids.difference(residents.index),
+    )
+    if len(uncounted) == len(areas.ids):
+        raise InputError(
+            f"census: none of its ids ({some_names(residents.index)}) is in `areas` "
+            f"({some_names(areas.ids)}). {ID_ADVICE}"
+        )
+    if len(unmapped):
+        yield f"census: `areas` has no outline for {described(unmapped)}."
+    if len(uncounted):
+        yield (
+            f"areas: the census has no counts for {len(uncounted):,} of {len(areas.ids):,} "
+            f"({some_names(uncounted)})."
+        )

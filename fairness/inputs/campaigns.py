@@ -1,0 +1,125 @@
+"""Where each campaign is aimed, whom it could have been shown to, and a platform's totals."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fairness.engine import functions as F
+from fairness.inputs.columns import AREA, CAMPAIGN, LAT, LON, SHAPE, USER, WEIGHT, InputColumn
+from fairness.inputs.kind import InputKind
+from fairness.inputs.preview import Preview, texts_at
+from fairness.inputs.rows import Check, without_conflicts
+from fairness.inputs.settings import Input
+from fairness.settings import Share
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_LARGEST_RADIUS_M = 2_000_000
+_TOTAL = replace(WEIGHT, default=None, required=True)
+_POINT_BYTES = 21  # As WKB.
+
+
+class WholeInput(Input):
+    """For a table in which one lost row changes the answer."""
+
+    max_set_aside: Share = 0
+
+
+class _AboutCampaigns(InputKind):
+    audit = "ads"
+    name_column = "campaign"
+    names_systems = systems_end = True
+
+
+class Campaigns(_AboutCampaigns):
+    name = "campaigns"
+    columns = (
+        *(CAMPAIGN, AREA, LAT, LON, SHAPE),
+        replace(
+            _TOTAL,
+            name="radius_m",
+            synonyms=("radius_meters radius_metres radius_in_meters",),
+            required=False,
+            range=(1, _LARGEST_RADIUS_M),
+        ),
+        InputColumn("exclude", "flag", ("excluded is_excluded exclusion negative",), range=(0, 1)),
+    )
+    settings = WholeInput
+    place_column = "area"
+    bounds = ()
+    is_edited = True
+    advice: Mapping[str, str] = {
+        "missing_radius": "A point needs its radius in metres, under `radius_m`.",
+        "missing_centre": "A radius needs `lat` and `lon`, or a point as its geometry.",
+        "bad_radius_m": f"A radius is in metres, from 1 to {_LARGEST_RADIUS_M:,}.",
+        "bad_exclude": "Write true or false, yes or no, or 1 or 0.",
+        "excludes_nothing": "A row that excludes needs an area, a circle or a geometry.",
+    }
+    precedence = 8
+
+    def row_checks(self) -> list[Check]:
+        size, has_area = F.octet_length("geometry"), F.col("area").isNotNull()
+        has_polygon = F.coalesce(size > _POINT_BYTES, F.lit(False))
+        has_point = F.col("lat").isNotNull() | size.isNotNull()
+        has_radius = F.col("radius_m").isNotNull()
+        return [
+            (has_point & ~(has_radius | has_polygon | has_area), "missing_radius"),
+            (has_radius & ~has_point, "missing_centre"),
+            (~F.col("exclude").isin(0, 1), "bad_exclude"),
+            ((F.col("exclude") == 1) & ~(has_point | has_area), "excludes_nothing"),
+        ]
+
+    def doubts(self, file: Preview, mapping: Mapping[str, int]) -> Iterator[str]:
+        """A column that is missed would make a fence seem wider than it is."""
+        if mapping.keys().isdisjoint(("area", "lat", "geometry")):
+            yield (
+                "there is no column for `area`, a circle or a `geometry`, so every campaign covers "
+                "the whole market. If there is one, map it under `columns`."
+            )
+        for at, header in enumerate(file.headers):
+            texts = [header, *texts_at(file.rows, at)]
+            if at not in mapping.values() and any(re.match("(?i)excl", text) for text in texts):
+                yield (
+                    f"the column {header!r} seems to mark exclusions, and is not read. Give them "
+                    "as true or false, and map `exclude` under `columns`."
+                )
+
+    def claim(self, file: Preview) -> int:
+        has_fences = not file.found.keys().isdisjoint(("area", "radius_m", "geometry"))
+        return self.precedence * (has_fences and not USER.is_among(file.headers))
+
+
+class Eligible(_AboutCampaigns):
+    name = "eligible"
+    columns = (USER, replace(CAMPAIGN, required=False))
+    users_of = (("deliveries",), ("groups", "homes"))
+
+    def claim(self, file: Preview) -> int:
+        return (100 + self.precedence) * bool(re.search("eligib|audience", file.name))
+
+
+class Breakdowns(_AboutCampaigns):
+    name = "breakdowns"
+    columns = (
+        CAMPAIGN,
+        InputColumn("attribute", "text", ("breakdown dimension",), required=True),
+        InputColumn("group", "text", ("segment",), required=True),
+        replace(_TOTAL, name="eligible", synonyms=("audience audience_size",)),
+        replace(_TOTAL, name="delivered", synonyms=("impressions",)),
+    )
+    settings = WholeInput
+    is_edited = True
+    advice: Mapping[str, str] = {
+        "conflicting_totals": "A campaign needs one row for each group. Export one period."
+    }
+
+    def row_checks(self) -> list[Check]:
+        return [(F.lower("group").rlike("^(?:(?:grand |sub)?totals?|all|overall)$"), "total_row")]
+
+    def check_across_rows(self, rows: DataFrame) -> DataFrame:
+        key, totals = ("campaign", "attribute", "group"), F.struct("eligible", "delivered")
+        return without_conflicts(rows, key, totals, "conflicting_totals")

@@ -1,0 +1,73 @@
+"""Turns the config into what areas, the census and homes are made with."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.config.model import Config
+from fairness.engine.driver import collect
+from fairness.geography.atlas import Atlas
+from fairness.geography.census import census_of
+from fairness.geography.fence import Fence, fence_warnings, fences_of
+from fairness.geography.inferred_homes import clock_warnings, infer_homes
+from fairness.places.area import AreaScheme
+from fairness.places.area_map import AreaMap
+from fairness.progress import progress
+
+
+def area_map(rows: DataFrame, config: Config) -> AreaMap:
+    """From the input as it was read, since other inputs are checked against it."""
+    usable = rows.where(F.col("reason").isNull()).select("area", "name", "geometry")
+    return AreaMap.of(collect(usable, "areas", config.capacity, "max_areas"))
+
+
+def over_areas(config: Config, areas: AreaMap) -> Config:
+    """With the outlines behind each `kind = "area"`."""
+    scheme = AreaScheme.over(areas)
+    sections = {
+        name: section.model_copy(update={"locations": scheme})
+        for name, section in config
+        if isinstance(getattr(section, "locations", None), AreaScheme)
+    }
+    return config.model_copy(update=sections)
+
+
+def fences_in(
+    tables: Mapping[str, DataFrame], atlas: Atlas, config: Config
+) -> tuple[dict[str, Fence], list[str]]:
+    if "campaigns" not in tables:
+        return {}, []
+    fences = fences_of(collect(tables["campaigns"], "rows of fences", config.capacity), atlas)
+    return fences, [line for pair in fences.items() for line in fence_warnings(*pair)]
+
+
+def atlas_of(
+    tables: Mapping[str, DataFrame], areas: AreaMap | None, config: Config
+) -> tuple[Atlas, list[str]]:
+    capacity, found, warnings = config.capacity, Atlas(areas), []
+    if "census" in tables:
+        rows = collect(tables["census"], "areas in the census", capacity, "max_areas")
+        found = replace(found, census=census_of(rows, config.inputs.census, areas))
+    homes = []
+    if "homes" in tables:
+        homes.append(found.placed(collect(tables["homes"], "homes", capacity, "max_users")))
+    if config.infers_homes and areas:
+        progress.info("Inferring homes")
+        scheme = AreaScheme.over(areas)
+        inferred = infer_homes(tables, scheme, config.homes, config.zone, capacity).set_index(
+            "user"
+        )
+        homes.append(inferred.drop(homes[0].index, errors="ignore") if homes else inferred)
+        found = replace(found, inferred_homes=len(homes[-1]))
+        warnings += clock_warnings(tables, config.zone, capacity)
+        if inferred.empty:
+            warnings.append(
+                "homes: no user has enough nights in one area for a home to be inferred. Times "
+                "need a clock. Give [inputs.homes], or loosen the rules under [homes]."
+            )
+    if homes:
+        found = replace(found, homes=pd.concat([h for h in homes if len(h)] or homes).sort_index())
+    return found, [*found.warnings(), *warnings]
