@@ -30,7 +30,9 @@ def vienna(scratch: Path) -> Iterator[Row]:
 def demo(scratch: Path) -> Iterator[Row]:
     row = _beside_release("The demo", 3, scratch, "demo")
     rows = fairness.open_run(scratch / "ours").measurements
-    require_agreement(list(rows.query("verdict == 'breach'")["group"]) == ["Cantara"], "the breach")
+    require_agreement(
+        set(rows.query("verdict == 'breach'")["group"]) == {"Cantara", "Borovia"}, "the breaches"
+    )
     certificates = rows.query("metric == 'lp_duality_gap'")["value"].count()
     require_agreement(certificates == POLICIES, "certificates")
     # The release had Spark's own matrix factorisation.

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairness.measuring.audit import Audit
 from fairness.measuring.metric import Metric
-from fairness.recommenders.metrics import RECOMMENDERS_AUDIT, with_criteria
+from fairness.recommenders.metrics import RECOMMENDERS_AUDIT, criterion_metric, with_criteria
 
 _DECLARED = (  # In the order in which they run.
     "fairness.population:POPULATION_AUDIT",
@@ -27,7 +27,9 @@ def audits(own_criteria: Collection[str] = ()) -> list[Audit]:
 
 @cache
 def metrics_by_name(*own_criteria: str) -> Mapping[str, Metric]:
-    return {metric.name: metric for audit in audits(own_criteria) for metric in audit.metrics}
+    """A user's own criterion outranks a built-in metric of its name."""
+    every = (metric for audit in audits(own_criteria) for metric in audit.metrics)
+    return {m.name: m for m in every} | {name: criterion_metric(name) for name in own_criteria}
 
 
 def metrics_of_run(config: Mapping[str, Any]) -> Mapping[str, Metric]:

@@ -96,7 +96,8 @@ def _stored_rows(path: str | Path) -> pa.Table:
     try:
         if str(path).endswith(".parquet"):
             return pq.read_table(path)
-        return private_folder(open_run(path)).read_table(f"{POLICY_FILE}/part-00000.parquet")
+        content = private_folder(open_run(path)).read(f"{POLICY_FILE}/part-00000.parquet")
+        return pq.read_table(pa.BufferReader(content))
     except (OSError, pa.ArrowException):
         raise InputError(
             f"{redact(str(path))}: no policy file can be read there. A run writes one under "

@@ -4,11 +4,15 @@ import argparse
 import datetime as dt
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, product
+
+import numpy as np
 
 from benchmarks.calibration.campaigns import Campaign
 from benchmarks.calibration.logs import Town
 from benchmarks.calibration.nights import Population, audit_night, simulate
+from benchmarks.calibration.regions import Map
 from fairness.evidence.breaches import carried_over, follow_breaches, p_of_change
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.settings import Limits
@@ -83,6 +87,18 @@ DECISIONS: dict[str, tuple[Population, Limits, str, str]] = {
         "breach",
     ),
 }
+MAPS = {
+    "One row each": Map(),
+    "One row each, 1% targeted": Map(rate=0.01),
+    "Many rows at home, all with one outcome": Map(rows=5, alike="users"),
+    "The same, with five times the rows in one quarter": Map(
+        rows=5, alike="users", busy_quarter=True
+    ),
+    "Many rows at five places, 2% targeted": Map(rate=0.02, rows=5, places=5),
+    "Many rows at five places, all with one outcome": Map(rows=5, places=5, alike="users"),
+    "Many rows at five places, with one outcome at each": Map(rows=5, places=5, alike="visits"),
+    "The same, over circles": Map(rows=5, places=5, alike="visits", regions="circles"),
+}
 BIASES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
 
 
@@ -141,8 +157,18 @@ def year(nights: int) -> Iterator[list[str]]:
     yield ["Changes beyond chance", str(changes)]
 
 
+def scan(nights: int) -> Iterator[list[str]]:
+    """Each map when it is fair, and with a square in which the rate is 30 points higher."""
+    yield ["Users have", "Fair: alarms", "Fair: p under 0.05", "Planted: found"]
+    for name, town in MAPS.items():
+        under, alarms, _ = np.mean([town.night(night) for night in range(2 * nights)], axis=0)
+        planted = replace(town, planted=town.rate + 0.3)
+        found = np.mean([planted.night(night)[2] for night in range(nights // 2)])
+        yield [name, f"{alarms:.1%}", f"{under:.1%}", f"{found:.0%}"]
+
+
 def main() -> None:
-    studies = {study.__name__: study for study in (errors, decisions, power, year)}
+    studies = {study.__name__: study for study in (errors, decisions, power, year, scan)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(studies))
     parser.add_argument("--nights", type=int, default=200)

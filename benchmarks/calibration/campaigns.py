@@ -62,6 +62,9 @@ class Campaign:
 
     def _truth(self, measured: Measurement, rates: np.ndarray) -> float:
         """A ratio's is against the reference that the audit names."""
+        if measured.key.group is None:
+            shares = np.array(self.sizes) / sum(self.sizes)
+            return np.abs(shares * rates / (shares @ rates) - shares).sum() / 2
         at = self.names.index(str(measured.key.group))
         if measured.metric.name.endswith("gap"):
             return abs(

@@ -45,7 +45,7 @@ class CountedInput:
 
     def shortfall(self, check: Any, problem: str, **details: Any) -> Shortfall:
         kinds = [self.kind, *(k for k in INPUTS if k.at_venues and self.kind.lists_venues)]
-        feeds = {self.name, *(kind.name for kind in kinds[1:])}
+        feeds = {self.name, self.kind.name, *(kind.name for kind in kinds[1:])}
         feeds |= {ANY_HISTORY for kind in kinds if kind.is_history}
         feeds |= {"inferred groups", ANY_HISTORY} if self.kind.lists_areas else set()
         feeds |= {f"{self.kind.group_source} groups"} if self.kind.group_source else set()

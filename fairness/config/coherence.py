@@ -7,12 +7,20 @@ from fairness.config.model import Config
 from fairness.evidence.settings import Limits, each_limit
 from fairness.inputs import HISTORY_INPUTS
 from fairness.measuring.metric import Metric
-from fairness.metrics import metrics_by_name
 from fairness.names import without_accents
 from fairness.places.area import AreaScheme
 from fairness.population import POPULATION_AUDIT
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 from fairness.recommenders.settings import Recommenders
+
+# Later metrics give way to a criterion of their name, so that old configs still load.
+_RESERVED = """
+    users checkins labelled_users label_coverage label_agreement popularity_kl parity_kl
+    calibration_kl mrr delivered_rate delivered_gap delivered_impact_ratio reached_rate reached_gap
+    reached_impact_ratio violating_pairs smallest_k emd auc generic_revenue expected_revenue
+    realised_revenue price_of_fairness parity_cost lp_max_violation lp_duality_gap targeting_rate
+    targeting_rate_se parity_gap
+""".split()  # noqa: SIM905
 
 
 def incoherences(config: Config) -> Iterator[str]:
@@ -26,7 +34,7 @@ def incoherences(config: Config) -> Iterator[str]:
     if config.recommenders and not (recommenders.study or config.inputs.recommendations):
         yield "recommenders: needs [inputs.recommendations] or [recommenders.study]"
     for name in (criterion.name for criterion in recommenders.criteria):
-        if name in metrics_by_name() or name.endswith(OUTSIDE_SUPPORT):
+        if name in _RESERVED or name.endswith(OUTSIDE_SUPPORT):
             yield f"recommenders.criteria: {name} is a built-in metric; choose another name"
 
     if config.ads and (models := config.ads.interests):

@@ -34,6 +34,8 @@ def definitions(config: Config, targets: Mapping[str, str] | None = None) -> dic
         for criterion in config.recommenders.all_criteria:
             if criterion.place_axis == "class":
                 settings["criteria"][criterion.name]["classes"] = "venue"
+    for bands in (_at(settings, "inputs.census.bands") or {}).values():
+        bands.pop("path", None)
     inputs = {name: _at(spec, _OF_AN_INPUT) for name, spec in settings.get("inputs", {}).items()}
     shared = (
         _at(settings, _FOR_EVERY_METRIC),

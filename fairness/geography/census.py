@@ -1,6 +1,6 @@
 """The census on the driver: for each attribute, every area's residents by group."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairness.errors import InputError
-from fairness.inputs.geography import Bands, CensusInput
+from fairness.inputs.census import Bands, CensusInput
 from fairness.names import fold_text, some_names
 from fairness.places.area_map import AreaMap, respelled_as
 
@@ -37,23 +37,23 @@ class Census:
         return lived_in.div(lived_in.sum(axis=1), axis=0)
 
 
-def census_of(rows: pd.DataFrame, spec: CensusInput, areas: AreaMap | None) -> Census:
-    """From the input's checked rows."""
-    ids = respelled_as(areas.ids, rows["area"]) if areas else rows["area"]
-    if ids.duplicated().any():
-        raise InputError(
-            f"census: {some_names(ids[ids.duplicated()])} has two rows, under two spellings of its "
-            "id. Keep one."
-        )
-    rows = rows.set_index(ids).sort_index()
+def census_of(
+    rows: pd.DataFrame, spec: CensusInput, areas: AreaMap | None, *band_tables: pd.DataFrame
+) -> Census:
+    """From the checked rows of the input, and of the tables that its bands name."""
+    rows = _by_area(rows, areas.ids if areas else ())
     groups, numbers = _by_name(rows["counts"]), _by_name(rows["numbers"])
+    for table in band_tables:
+        numbers = numbers.join(_by_name(_by_area(table, rows.index)["numbers"]))
     warnings = list(_overlaps(groups, rows["total"]))
     counts = {}
     if spec.has_groups:
         groups = counts[spec.attribute or "group"] = _with_the_rest(groups, rows["total"])
     residents = groups.sum(axis=1) if spec.has_groups else rows["total"]
     if not residents.sum():
-        raise InputError("census: every count is 0. Check `groups`.")
+        raise InputError(
+            "census: it counts no residents. Check `groups`, or map `total` under `columns`."
+        )
     for name, bands in spec.bands.items():
         # A code for no value is a negative whole number. A score may be a negative fraction.
         values = numbers[name][(numbers[name] >= 0) | (numbers[name] % 1 > 0)]
@@ -73,6 +73,16 @@ def described(residents: pd.Series) -> str:
     """Some areas, for a message."""
     areas = f"{len(residents):,} area{'s' * (len(residents) != 1)}"
     return f"{areas} with {residents.sum():,.0f} residents ({some_names(residents.index)})"
+
+
+def _by_area(rows: pd.DataFrame, known: Iterable[str]) -> pd.DataFrame:
+    ids = respelled_as(known, rows["area"])
+    if ids.duplicated().any():
+        raise InputError(
+            f"census: {some_names(ids[ids.duplicated()])} has two rows, under two spellings of its "
+            "id. Keep one."
+        )
+    return rows.set_index(ids).sort_index()
 
 
 def _by_name(lists: pd.Series) -> pd.DataFrame:

@@ -20,7 +20,7 @@ _DECLARED = (
     "fairness.inputs.ads:Interests",
     "fairness.inputs.ads:Deliveries",
     "fairness.inputs.geography:Areas",
-    "fairness.inputs.geography:Census",
+    "fairness.inputs.census:Census",
     "fairness.inputs.geography:Homes",
     "fairness.inputs.campaigns:Campaigns",
     "fairness.inputs.campaigns:Eligible",

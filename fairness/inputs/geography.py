@@ -1,56 +1,34 @@
-"""Areas, who lives in each by the census, and where users live."""
+"""The outlines of areas, and where users live."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Annotated, Self
-
-from pydantic import BeforeValidator, Field, model_validator
+from typing import TYPE_CHECKING
 
 from fairness.engine import functions as F
-from fairness.errors import InputError
 from fairness.inputs.columns import (
     AREA,
-    EXTRA,
     LAT,
     LON,
     SHAPE,
     USER,
     InputColumn,
-    columns_listed,
-    plain,
-    positions_of,
 )
 from fairness.inputs.kind import ANY_HISTORY, InputKind
-from fairness.inputs.preview import Preview, as_toml, texts_at
-from fairness.inputs.rows import Check, quoted, set_aside, without_conflicts
-from fairness.inputs.settings import Input
-from fairness.settings import Section
+from fairness.inputs.preview import Preview
+from fairness.inputs.rows import Check, without_conflicts
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame
+    from pyspark.sql import DataFrame
 
-_OWN_ID = replace(AREA, synonyms=(*AREA.synonyms, "geography", "code", "id"), required=True)
-_TOTAL, _GROUP, _BAND = (f"{EXTRA}{part}:" for part in ("total", "group", "band"))
-_NO_GROUP = r"(unnamed\d+|index.*|(geographicarea|area)?name|state|county|tract|year)?"
-_NO_COUNT = r"(?:^|[\W_])(?:\d+P?M|moe|margin|med|median|mean|avg|pct|percent|share)(?:$|[\W_])"
-_MOST_GROUPS = 20  # More are subtotals and margins of error too.
-
-Header = Annotated[int, Field(ge=1)] | str
-Columns = Annotated[
-    list[Header],
-    BeforeValidator(lambda named: named if isinstance(named, list) else [named]),
-    Field(min_length=1),
-]
+OWN_ID = replace(AREA, synonyms=(*AREA.synonyms, "geography", "code", "id"), required=True)
 
 
 class Areas(InputKind):
     name = "areas"
     columns = (
-        _OWN_ID,
+        OWN_ID,
         replace(SHAPE, required=True),
         InputColumn("name", "text", ("area_name", "namelsad nta_name", "label title")),
     )
@@ -63,146 +41,6 @@ class Areas(InputKind):
     def claim(self, file: Preview) -> int:
         shapes = file.cells(file.found["geometry"][0])
         return self.precedence * any(len(shape) > 60 for shape in shapes)  # No point is as long.
-
-
-class Bands(Section):
-    column: Header
-    edges: list[float] | None = Field(default=None, min_length=1)
-    quantiles: int | None = Field(default=None, ge=2, le=20)
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        if self.edges and self.quantiles:
-            raise ValueError("give `edges` or `quantiles`, not both")
-        if any(low >= high for low, high in pairwise(self.edges or ())):
-            raise ValueError("`edges` must rise, as in [40000, 80000]")
-        return self
-
-
-class CensusInput(Input):
-    attribute: str | None = Field(default=None, min_length=1)
-    groups: dict[str, Columns] | None = Field(default=None, min_length=1)
-    bands: dict[str, Bands] = Field(default_factory=dict)
-
-    @property
-    def has_groups(self) -> bool:
-        return bool(self.attribute or self.groups or not self.bands)
-
-    @property
-    def further_headers(self) -> list[str | int]:
-        return [*chain(*(self.groups or {}).values()), *(b.column for b in self.bands.values())]
-
-    @model_validator(mode="after")
-    def _attributes_differ(self) -> Self:
-        if self.attribute in self.bands:
-            raise ValueError(f"{self.attribute!r} is both the attribute and a name under `bands`")
-        return self
-
-
-class Census(InputKind):
-    """Its rows become (area, total, counts, numbers), the last two as lists of name and value."""
-
-    name = "census"
-    columns = (_OWN_ID, InputColumn("total", "number", ("population total_population pop_total",)))
-    settings = CensusInput
-    group_source = "inferred"
-    extras_are_numbers = True
-    advice: Mapping[str, str] = {
-        "missing_count": "A count is blank, or a code such as -666666666, so these areas have no "
-        "residents here.",
-        "conflicting_counts": "An area needs one row. Keep one year, and one row for each area.",
-    }
-    precedence = 2
-    file_names = "census|acs|decennial|population"
-
-    def columns_read(
-        self, found: dict[str, int], headers: Sequence[str], spec: CensusInput
-    ) -> dict[str, int]:
-        numbers = {
-            _BAND + name: positions_of(f"bands.{name}", bands.column, headers)[0]
-            for name, bands in spec.bands.items()
-        }
-        numbers |= {_TOTAL: found["total"]} if "total" in found else {}
-        groups: Mapping[str, Sequence[str | int]] = spec.groups or {}
-        if spec.has_groups and not groups:
-            groups = _likely_groups(headers, {*found.values(), *numbers.values()})
-            is_doubtful = any(re.search(_NO_COUNT, name, re.I) for name in groups)
-            if is_doubtful or not 0 < len(groups) <= _MOST_GROUPS:
-                raise InputError(
-                    f"it is not clear which columns count groups. {columns_listed(headers)} "
-                    'Name them, as in groups = { Black = "B03002_004E" }.'
-                )
-        if not groups and "total" not in found:
-            raise InputError("bands need each area's residents. Map `total` under `columns`.")
-        for name, columns in groups.items():
-            for part, theirs in enumerate(columns):
-                numbers[f"{_GROUP}{part}:{name}"] = positions_of(name, theirs, headers)[0]
-        return {"area": found["area"]} | numbers
-
-    def derive(self, rows: DataFrame, spec: CensusInput) -> DataFrame:
-        def listed(prefix: str) -> Column:
-            entries = (
-                F.struct(F.lit(_named(n, prefix)).alias("name"), quoted(n)["value"].alias("value"))
-                for n in rows.columns
-                if n.startswith(prefix)
-            )
-            return F.array(*entries).cast("array<struct<name:string,value:double>>")
-
-        counts = [quoted(name) for name in rows.columns if name.startswith((_TOTAL, _GROUP))]
-
-        def some(*faults: Column) -> Column:
-            return F.array_contains(F.array(*faults), True)
-
-        # The Census Bureau's second header row has a label in every cell.
-        is_header = ~some(*(~count["is_word"] for count in counts)) & F.lower("area").rlike(
-            "^(?:geo.*|id2?|area.*)$"
-        )
-        rows = set_aside(
-            rows,
-            (is_header, "second_header"),
-            (some(*(count["is_bad"] for count in counts)), "bad_count"),
-            (some(*(F.coalesce(c["value"] < 0, F.lit(True)) for c in counts)), "missing_count"),
-        )
-        total = quoted(_TOTAL)["value"] if _TOTAL in rows.columns else F.col("total")
-        values = {"total": total, "counts": listed(_GROUP), "numbers": listed(_BAND)}
-        return rows.withColumns(values).select("area", *values, "source", "reason", "raw")
-
-    def check_across_rows(self, rows: DataFrame) -> DataFrame:
-        counts = F.to_json(F.struct("total", "counts", "numbers"))
-        return without_conflicts(rows, ["area"], counts, "conflicting_counts")
-
-    def claim(self, file: Preview) -> int:
-        is_downloaded = any(re.match(r"\d{7}US", text) for text in file.texts("area")[:5])
-        is_evident = is_downloaded or "total" in file.found or re.search(self.file_names, file.name)
-        return self.precedence * bool(is_evident and not USER.is_among(file.headers))
-
-    def suggest_settings(self, file: Preview) -> Iterator[str]:
-        taken = {at[0] for at in file.found.values()}
-        counts = {
-            # A label under the header says more than the Census Bureau's code above it.
-            next((t for t in texts_at(file.rows[:1], at - 1) if "!!" in t), name): name
-            for name, [at] in _likely_groups(file.headers[: file.width], taken).items()
-            if not re.search(_NO_COUNT, name, re.I)
-        }
-        yield 'attribute = "group"  # TODO: say what the groups are of, such as "race".'
-        yield "# TODO: keep only groups that do not overlap, and map `total` under `columns`."
-        yield "[inputs.census.groups]"
-        for label, name in list(counts.items())[: 2 * _MOST_GROUPS]:
-            yield f"{as_toml(label.replace('!!', ' '))} = {as_toml(name)}"
-
-
-def _likely_groups(headers: Sequence[str], taken: set[int]) -> dict[str, list[int]]:
-    return {
-        header.strip(): [at + 1]
-        for at, header in enumerate(headers)
-        if at not in taken and not re.fullmatch(_NO_GROUP, plain(header))
-    }
-
-
-def _named(column: str, prefix: str) -> str:
-    """A group's columns are numbered, since it may be the sum of several."""
-    name = column.removeprefix(prefix)
-    return name.partition(":")[2] if prefix == _GROUP else name
 
 
 class Homes(InputKind):

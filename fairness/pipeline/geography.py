@@ -49,8 +49,12 @@ def atlas_of(
 ) -> tuple[Atlas, list[str]]:
     capacity, found, warnings = config.capacity, Atlas(areas), []
     if "census" in tables:
-        rows = collect(tables["census"], "areas in the census", capacity, "max_areas")
-        found = replace(found, census=census_of(rows, config.inputs.census, areas))
+        rows, *of_bands = (
+            collect(tables[name], "areas in the census", capacity, "max_areas")
+            for name in sorted(tables)
+            if name.partition(".")[0] == "census"
+        )
+        found = replace(found, census=census_of(rows, config.inputs.census, areas, *of_bands))
     homes = []
     if "homes" in tables:
         homes.append(found.placed(collect(tables["homes"], "homes", capacity, "max_users")))

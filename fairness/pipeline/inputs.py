@@ -173,6 +173,8 @@ def sources_of(config: Config, frames: Mapping[str, DataFrame | None]) -> list[I
         else s
         for s in sources
     ]
+    for name, table in config.inputs.census.band_tables.items() if config.inputs.census else ():
+        sources.append(InputSource(f"census.{name}", BY_NAME["census"], table))
     if config.labels.reference:
         sources.append(InputSource(Reference.name, Reference(), config.labels.reference))
     if config.labels.names:

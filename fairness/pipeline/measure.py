@@ -1,6 +1,6 @@
 """From checked inputs to corrected measurements: groups, history, then each audit."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -28,6 +28,7 @@ from fairness.places.area_map import AreaMap
 from fairness.places.decimal import DecimalCells
 from fairness.places.grid import Grid
 from fairness.progress import progress
+from fairness.recommenders.metrics import criterion_metric
 from fairness.tables import AREAS, COARSER_CELLS, FUNNEL
 
 
@@ -92,6 +93,7 @@ def measure(
     )
     for audit in audits:
         result.extend(audit.run(data, *([getattr(config, audit.section)] if audit.section else [])))
+    _give_way(result, config.own_criteria)
     result.measurements = [
         replace(
             measured, group_source=measured.group_source or groups.source(measured.key.attribute)
@@ -113,6 +115,18 @@ def measure(
         if CROSS not in attribute
     }
     return result
+
+
+def _give_way(result: AuditResult, own_criteria: Collection[str]) -> None:
+    """Drops the built-in metrics whose names the user's criteria have."""
+    shadowed = {m.metric for m in result.measurements if m.metric.name in own_criteria}
+    shadowed -= set(map(criterion_metric, own_criteria))
+    result.measurements = [m for m in result.measurements if m.metric not in shadowed]
+    result.warnings += [
+        f"The built-in metric {name} is left out, since a criterion has its name. Rename the "
+        "criterion to get both."
+        for name in sorted(metric.name for metric in shadowed)
+    ]
 
 
 def _reference_groups(named: Mapping[str, str], groups: Groups, atlas: Atlas) -> dict[str, str]:

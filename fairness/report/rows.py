@@ -28,7 +28,18 @@ def select(frame: pd.DataFrame, selection: Mapping[str, Any]) -> pd.DataFrame:
 def measured(
     results: Results, metric: str | list[str], selection: Mapping[str, Any]
 ) -> pd.DataFrame:
-    """The selected rows of some metrics that have a value."""
+    """The selected rows of built-in metrics that have a value. A criterion may have their name."""
+    rows = _valued(results, metric, selection)
+    return rows[~rows["metric"].isin(criteria(results))]
+
+
+def divergences(results: Results, selection: Mapping[str, Any]) -> pd.DataFrame:
+    return _valued(results, criteria(results), selection)
+
+
+def _valued(
+    results: Results, metric: str | list[str], selection: Mapping[str, Any]
+) -> pd.DataFrame:
     rows = select(select(results.measurements, {"metric": metric}), selection)
     return rows[rows["value"].notna()]
 

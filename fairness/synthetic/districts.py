@@ -12,14 +12,12 @@ from fairness.synthetic.venues import NEIGHBOURHOODS, degrees, neighbourhood_cen
 
 REDLINED, LEFT_OUT = "flat_rentals", "Borovia"
 _CITY_RADIUS_M = 7_000
-_QUARTERS = {"North": (0, 1), "East": (1, 0), "South": (0, -1), "West": (-1, 0)}
-_QUARTER_OFFSET_M = 400
+_QUARTERS = {"North": (40, 380), "East": (450, 30), "South": (-70, -410), "West": (-330, 60)}
 
 
 def make_districts() -> pd.DataFrame:
     """Four for each neighbourhood, with their outlines as WKB."""
-    offsets = _QUARTER_OFFSET_M * np.array(list(_QUARTERS.values()))
-    seeds = (neighbourhood_centres()[:, None] + offsets).reshape(-1, 2)
+    seeds = (neighbourhood_centres()[:, None] + list(_QUARTERS.values())).reshape(-1, 2)
     city = shapely.Point(0, 0).buffer(_CITY_RADIUS_M, quad_segs=6)
     cells = shapely.voronoi_polygons(shapely.MultiPoint(seeds), extend_to=city, ordered=True)
 

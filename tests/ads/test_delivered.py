@@ -16,7 +16,7 @@ def test_exposure_by_user(spark):
     frame = spark.createDataFrame(
         [("x", *row) for row in rows], "campaign string, user string, targeted double, count long"
     )
-    found = {row[1]: tuple(row[2:]) for row in delivered.exposure_by_user(frame).collect()}
+    found = {row[1]: tuple(row[2:-1]) for row in delivered.exposure_by_user(frame).collect()}
     assert found == {"a": (4, 1, 1, False), "b": (2, 1, 0.75, True), "c": (1, 0, 0, False)}
 
 
@@ -36,6 +36,7 @@ def test_one_heavy_user_moves_impressions_and_not_people():
     assert {m.metric.name: m.value for m in rows if m.key.group == "a"} == pytest.approx(
         {"delivered_rate": 0.91, "delivered_gap": 0.41, "delivered_impact_ratio": 1}
         | {"reached_rate": 0.1, "reached_gap": 0.4, "reached_impact_ratio": 0.2}
+        | {"eligible_share": 0.5, "impression_share": 91 / 96}
     )
 
 

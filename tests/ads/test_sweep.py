@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from fairness.ads.settings import Ads
-from fairness.ads.sweep import Topic, sweep_topic
+from fairness.ads.sweep import Topic, policy_table, sweep_topic
 from fairness.groups.members import Groups
 from fairness.measuring.audit import Sampling
 from fairness.mobility.visit_counts import VisitCounts
@@ -26,7 +26,9 @@ def sweep(scores=SCORES, labels=LABELS, **settings):
     topic = Topic("shoes", np.arange(20), {2: scores}, labels)
     ads = Ads(digits=[2], **settings)
     found, policies = sweep_topic(topic, visits, Groups(pd.DataFrame(members)), ads, Sampling())
-    return pd.DataFrame(measured.as_row() for measured in found), policies.to_pandas()
+    return pd.DataFrame(measured.as_row() for measured in found), policy_table(
+        USERS, policies
+    ).to_pandas()
 
 
 @pytest.mark.parametrize(

@@ -22,10 +22,11 @@ def run(spark, tmp_path_factory):
     return fairness.open_run(run_night(spark, load_config(config, **quick)).path)
 
 
-def test_the_planted_bias_is_the_only_breach(run):
+def test_the_planted_biases_are_the_only_breaches(run):
     breaches = run.measurements.query("verdict == 'breach'")
-    assert breaches[["metric", "recommender", "group"]].to_numpy().tolist() == [
-        ["parity_kl", "sponsored", "Cantara"]
+    assert breaches[["metric", "recommender", "campaign", "group"]].to_numpy().tolist() == [
+        ["fence_impact_ratio", None, "flat_rentals", "Borovia"],
+        ["parity_kl", "sponsored", None, "Cantara"],
     ]
 
 
@@ -42,7 +43,9 @@ def test_every_recommender_is_measured_at_every_length(run):
 
 def test_the_repair_halves_the_planted_divergence(run):
     curve = run.table("rerank_curve").query("recommender == 'sponsored'").set_index("strength")
-    planted = run.measurements.query("verdict == 'breach'")["value"].item()
+    planted = run.measurements.query("verdict == 'breach' and metric == 'parity_kl'")[
+        "value"
+    ].item()
     assert curve.loc[0, "worst_kl"] == pytest.approx(planted)
     assert curve.loc[0.5, "worst_kl"] < planted / 2 and curve.loc[0.5, "score_kept"] < 1
 

@@ -6,6 +6,7 @@ import pytest
 import fairness
 from fairness.engine.driver import keep_in_memory
 from fairness.pipeline.output import require_shared_disk
+from tests.audit.town import GROUPS, events
 
 USERS = [f"u{index}" for index in range(24)]
 
@@ -74,3 +75,16 @@ def test_a_disk_that_loses_an_executors_rows_is_refused(spark):
     require_shared_disk(spark, keep_in_memory)
     with pytest.raises(OSError, match="do not share"):
         require_shared_disk(spark, lambda rows: rows.where("id > 0"))
+
+
+def test_a_criterion_keeps_a_name_that_a_later_metric_has(spark):
+    criterion = {"name": "delivery_variance", "of": "location", "target": "uniform"}
+    config = {"recommenders": {"locations": {"kind": "venue"}, "criteria": [criterion]}}
+    log = events("2026-01-01", 0)
+    deliveries = log.assign(campaign="c", targeted=log.index % 2)
+    run = fairness.audit(
+        config, spark=spark, recommendations=log, deliveries=deliveries, groups=GROUPS
+    )
+    rows = run.measurements.query("metric == 'delivery_variance'")
+    assert list(rows["recommender"]) == ["default"] and run.report()
+    assert any("delivery_variance is left out" in line for line in run.manifest["warnings"])

@@ -15,7 +15,7 @@ from fairness.pipeline.night import run_night
 pytestmark = pytest.mark.each_engine
 
 
-def audited(spark, config, output, **settings):
+def audited(spark, config, output, tolerance=1e-6, **settings):
     run = run_night(spark, load_config(config, output=str(output), **settings))
     expected = pd.read_csv(config.with_suffix(".expected.csv"))
     keys = list(expected.columns[:-1])
@@ -23,7 +23,7 @@ def audited(spark, config, output, **settings):
     both = expected.astype(dict.fromkeys(keys, object)).merge(
         found.astype(dict.fromkeys(keys, object)), on=keys, how="left", validate="one_to_one"
     )
-    assert list(both["value_y"]) == pytest.approx(list(both["value_x"]), rel=1e-6, abs=1e-6)
+    assert list(both["value_y"]) == pytest.approx(list(both["value_x"]), rel=1e-6, abs=tolerance)
     assert found.loc[found["metric"].isin(expected["metric"]), "value"].count() == len(expected)
     return run
 
@@ -71,6 +71,26 @@ def test_new_york(spark, real_data, tmp_path):
     )
     policies = fairness.open_run(tmp_path).private_table("policies")
     assert len(policies) == 11_498 * 6 * 5
+
+
+@pytest.mark.each_engine(long_on_jvm=True)
+def test_new_yorks_campaigns(spark, real_data, tmp_path):
+    config = real_data / "new-york-campaigns" / "campaigns.toml"
+    rows = audited(spark, config, tmp_path, tolerance=2e-5).measurements.dropna(subset="verdict")
+    breaches = rows.query("verdict == 'breach' and campaign != 'planned'")
+    assert set(zip(breaches["campaign"], breaches["metric"], strict=True)) == {
+        ("redlined", "fence_impact_ratio"),
+        ("skewed", "reached_impact_ratio"),
+    }
+    assert breaches.query("campaign == 'skewed'")["low"].item() == pytest.approx(0.445, abs=0.05)
+    assert set(rows.query("campaign == 'even'")["verdict"]) == {"pass"}
+
+
+@pytest.mark.each_engine(long_on_jvm=True)
+@pytest.mark.parametrize("scheme", ["districts", "hexagons"])
+def test_new_yorks_models(spark, real_data, tmp_path, scheme):
+    run = audited(spark, real_data / "new-york-models" / f"{scheme}.toml", tmp_path)
+    assert "calibration_kl" not in set(run.measurements["metric"])
 
 
 def test_the_name_rule_finds_46004_names(spark, real_data, tmp_path):

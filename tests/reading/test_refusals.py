@@ -35,7 +35,7 @@ FROM_THE_SAMPLE = {
     "workbook": (b"PK\x03\x04....xl/workbook.xml", {}, "an Excel workbook.*CSV UTF-8"),
     "avro": (b"Obj\x01....", {}, r'it is Avro.*format\("avro"\)'),
     "feather": (b"ARROW1\0\0", {}, "Feather.*read_feather"),
-    "geojson": ('{"type": "FeatureCollection", "features": []}', {}, "GeoJSON.*ogr2ogr"),
+    "topojson": ('{"type": "Topology", "objects": {}}', {}, "TopoJSON.*ogr2ogr"),
     "polygons": ('user,time,geom\nu,1,"POLYGON((0 0,1 0,1 1,0 0))"\n', {}, "not points"),
     "two times in parts": (
         "user,venue,a_year,a_month,a_day,b_year,b_month,b_day\nu,v,2020,1,2,2021,3,4\n",

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from fairness import tables
 from fairness.checking.row_counts import RowCounts
@@ -140,6 +141,33 @@ def _ads(rng, groups, topic, campaign):
     return rows
 
 
+def _campaign(groups, campaign):
+    """A fence around the first of two areas, which are named as the first groups are."""
+    own, scan = {"campaign": campaign}, compared("scan_llr", 30, 4, 5, campaign=campaign)
+    rows = [scan, compared("delivery_variance", 0.2, 0.01, attribute="country", **own)]
+    for group, share in zip(groups, np.linspace(0.2, 0.5, len(groups)), strict=True):
+        key = {"attribute": "country", "group": group}
+        rows.append(compared("fence_impact_ratio", share / 0.5, 1, 0, 0.8, **key, **own))
+        for metric in ("fence_coverage", "eligible_share", "impression_share"):
+            rows.append({"metric": metric, "value": share, **key, **own})
+        rows += [{"metric": m, "value": share, **key} for m in ("user_share", "census_share")]
+    areas = [
+        {"area": name, "name": name, "lat": 48.1, "lon": at + 0.5, "outline": outline.wkb}
+        for at, name in enumerate(groups[:2])
+        for outline in [shapely.box(at, 48, at + 1, 49)]
+    ]
+    sizes = {"market": 90, "audience": 40, "proposed_audience": 90, "residents_added": 50}
+    ratios = {"lowest_ratio": 0.4, "limit": 0.8, "proposed_ratio": 1, "inside_elsewhere": 0}
+    gap = {"attribute": "country", "group": groups[0], "residents": 50, "group_residents": 9}
+    return rows, {
+        "areas": areas,
+        "fences": [own | sizes | ratios],
+        "fence_areas": [own | a | {"inside": 1 - at, "proposed": 1} for at, a in enumerate(areas)],
+        "fence_gaps": [own | areas[-1] | gap | {"inside": 0, "part": 1}],
+        "scan_regions": [own | areas[0] | {"rank": 1, "rate": 0.1, "rate_outside": 0.4}],
+    }
+
+
 def _nights(rows):
     judged = [row for row in rows if row.get("verdict") in ("breach", "pass")]
     drift = [
@@ -159,7 +187,9 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
     rng = np.random.default_rng(1)
     rows, shares, places = _recommenders(rng, groups, logs, built_in, side, mapped)
     small = {"attribute": "country", "group": "Tuvalu", "reason": "fewer than 10 users"}
+    of_campaign, geography = _campaign(groups, campaign)
     rows += [
+        *of_campaign,
         *_ads(rng, groups, topic, campaign),
         {"metric": "parity_kl", "recommender": logs[0], "verdict": "too_small", **small},
         {"metric": "auc", "topic": "opera", "digits": 2, "reason": "only 3 users are interested"},
@@ -191,5 +221,6 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
         places=places,
         funnel=funnel,
         rerank_curve=curve,
+        **geography,
         **_nights(rows),
     )

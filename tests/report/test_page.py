@@ -12,8 +12,12 @@ def sections(page):
 
 
 def test_every_figure_is_on_the_page(awkward_page):
-    # Heat maps stand beside the findings that they explain.
-    assert set(re.findall(r'data-figure="(\w+)"', awkward_page)) == set(FIGURES) - {"heat_maps"}
+    # Maps stand beside the findings that they explain.
+    assert set(re.findall(r'data-figure="(\w+)"', awkward_page)) == set(FIGURES) - {
+        "heat_maps",
+        "fence",
+        "scan",
+    }
     assert "Too much ▲ and too little ▼" in awkward_page
 
 

@@ -25,14 +25,15 @@ def test_a_seed_fixes_every_byte(tmp_path):
 
     first, other = written("first", 1), written("other", 2)
     assert written("again", 1) == first
-    assert all(other[name] != content for name, content in first.items())
+    alike = {name for name, content in first.items() if other[name] == content}
+    assert alike <= {"districts.geojson", "campaigns.csv"}
 
 
 def test_the_config_is_valid_and_names_every_file(tmp_path):
     path = write_city(tmp_path, users=50)
     config = Config.model_validate(tomllib.loads(path.read_text()), context={"folder": tmp_path})
     named = {spec.path for spec in config.inputs.named().values()}
-    assert named == {str(file.resolve()) for file in tmp_path.glob("*.csv")}
+    assert named == {str(file.resolve()) for file in tmp_path.iterdir() if file != path}
     assert list(pd.read_csv(config.inputs.photos.path)) == ["user", "time", "lat", "lon", "tags"]
 
 

@@ -20,7 +20,7 @@ from fairness.report.figures.marks import (
 )
 from fairness.report.figures.panels import INK, Deferred, Panel
 from fairness.report.findings import real_first
-from fairness.report.rows import criteria, longest, measured, select, split
+from fairness.report.rows import divergences, longest, select, split
 from fairness.report.sources import outcome_names
 from fairness.store.results import Results
 from fairness.tables import Row, records
@@ -30,7 +30,7 @@ DIVERGENCE = "divergence (KL)"
 
 def _divergences(results: Results, selection: dict[str, Any]) -> pd.DataFrame:
     """The selected divergences at their longest replay, in the order of the findings."""
-    rows = measured(results, criteria(results), selection)
+    rows = divergences(results, selection)
     rows = rows if "steps" in selection else longest(rows)
     key = ["metric", "recommender", "attribute", "group", "topic"]
     return real_first(results)[key].merge(rows, on=key)
@@ -60,7 +60,7 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
 
 
 def kl_by_length(results: Results, **selection: Any) -> Sequence[Panel]:
-    rows = measured(results, criteria(results), selection)
+    rows = divergences(results, selection)
     rows = rows[rows["steps"].notna()]
     rows = rows.assign(everyone=rows["attribute"].isna(), size=rows["users"].fillna(0))
     rows = rows.sort_values(["everyone", "size"], ascending=False, kind="stable")

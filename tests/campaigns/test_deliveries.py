@@ -1,0 +1,154 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import fairness
+from fairness.ads.breakdowns import from_totals
+from fairness.errors import InputError
+from fairness.measuring.audit import Sampling
+from tests.campaigns.strip import CENSUS, areas, audit, column, people, point, served
+
+USERS = people(6_000)
+HOMES, GROUPS = USERS[["user", "area"]], USERS[["user", "colour"]]
+
+
+@pytest.fixture(scope="module")
+def night(spark, tmp_path_factory):
+    in_the_west = USERS["area"] < "03"
+    logs = [
+        served(USERS, 0.5, "even"),
+        served(USERS, np.where(USERS["colour"] == "blue", 0.33, 0.5), "skewed", 1),
+        served(USERS[in_the_west], 0.5, "Redlined", 2),
+        served(USERS, np.where(in_the_west, 0.5, 0.4), "spilt", 3),
+    ]
+    rows = [(name, area, "yes") for name in ("redlined", "spilt") for area in ("3", "4")]
+    campaigns = pd.DataFrame([("even", None, None), *rows], columns=["campaign", "area", "exclude"])
+    config = {"output": str(tmp_path_factory.mktemp("night")), "scan": {}}
+    inputs = {"areas": areas(), "census": CENSUS, "homes": HOMES, "campaigns": campaigns}
+    return fairness.open_run(audit(spark, config, deliveries=pd.concat(logs), **inputs).path)
+
+
+@pytest.mark.each_engine
+def test_the_fence_and_the_delivery_are_judged_apart(night):
+    def verdicts(metric, campaign):
+        return column(night, metric, "verdict", campaign)
+
+    assert verdicts("fence_impact_ratio", "Redlined") == {"blue": "breach", "red": "pass"}
+    assert "breach" not in verdicts("reached_impact_ratio", "Redlined").values()
+    assert verdicts("delivery_variance", "even") == {None: "pass"}
+    assert set(verdicts("reached_impact_ratio", "even").values()) == {"pass"}
+
+
+def test_a_skew_that_proxy_groups_shrink_to_over_the_floor_is_no_pass(night):
+    value, low, verdict = (
+        column(night, "reached_impact_ratio", name, "skewed")["blue"]
+        for name in ("value", "low", "verdict")
+    )
+    assert value > 0.8 and low == pytest.approx(0.66, abs=0.06) and verdict != "pass"
+    assert column(night, "reached_gap", "direction", "skewed") == {"blue": "lower", "red": "higher"}
+
+
+def test_ads_served_outside_the_fence_are_no_pass(night):
+    assert set(column(night, "reached_impact_ratio", "verdict", "spilt").values()) == {
+        "inconclusive"
+    }
+    audiences = night.table("audiences").set_index("campaign")
+    assert (
+        audiences.loc["spilt", "served_outside"] > 1_000
+        and "no fence" in audiences.loc["skewed", "basis"]
+    )
+
+
+def test_the_scan_finds_the_skew_without_groups(night):
+    regions = night.table("scan_regions")
+    assert set(regions["campaign"]) == {"skewed"}
+    assert dict(zip(regions["area"], regions["rate"] < regions["rate_outside"], strict=True))["04"]
+
+
+def test_the_users_are_compared_with_the_census(night):
+    rows = night.measurements.set_index(["metric", "group"])["value"].sort_index()
+    assert rows["census_share", "blue"].item() == 0.5
+    assert rows["user_share", "blue"].item() == pytest.approx(0.5, abs=0.02)
+    assert list(rows["home_coverage"]) == [1]
+
+
+def test_the_proposed_file_can_be_audited_and_passes(spark, night):
+    proposed = {"campaigns": {"path": f"{night.path}/proposed_fences.csv"}, "census": {}}
+    again = audit(spark, {"inputs": proposed}, census=CENSUS)
+    assert set(column(again, "fence_impact_ratio", "verdict", "Redlined").values()) == {"pass"}
+
+
+def test_the_report_explains_it_and_names_no_user(night):
+    page = night.report()
+    assert "leaves out more of blue (colour)" in page and "user-1" not in page
+    assert (
+        "at a lower rate than the rest" in page and "Regions that are treated differently" in page
+    )
+    assert all(night.figure(name).axes for name in ("fence", "audience", "make_up", "scan"))
+
+
+def test_values_by_hand_with_a_list_of_the_eligible(spark):
+    groups = pd.DataFrame({"user": range(50), "colour": ["red"] * 30 + ["blue"] * 20})
+    log = pd.DataFrame({"user": [*range(10), 30, 31], "time": "2026-01-01", "campaign": "c"})
+    eligible = pd.DataFrame({"user": [*range(20), *range(30, 50)], "campaign": "C"})
+    run = audit(
+        spark, deliveries=log.assign(count=[3] * 10 + [5] * 2), groups=groups, eligible=eligible
+    )
+    assert column(run, "reached_rate") == {"red": 0.5, "blue": 0.1}
+    assert column(run, "impression_share") == {"red": 0.75, "blue": 0.25}
+    assert column(run, "delivery_variance") == {None: 0.25}
+    assert not column(run, "delivered_rate")
+    assert any("no column for `targeted`" in line for line in run.manifest["warnings"])
+
+
+def test_groups_that_list_only_the_served_are_no_pass(spark):
+    log = pd.concat([served(USERS, 0.4, name, seed) for seed, name in enumerate("cd")])
+    run = audit(spark, deliveries=log, groups=GROUPS[GROUPS["user"].isin(log["user"])])
+    assert set(column(run, "reached_impact_ratio", "verdict").values()) == {"inconclusive"}
+    assert any("who was never reached" in line for line in run.manifest["warnings"])
+
+
+def test_a_faulty_point_costs_a_delivery_only_its_place(spark):
+    log = USERS[:400].assign(time="2026-01-01", campaign="c", **point(np.arange(400) % 4 + 0.5))
+    log["targeted"], log.loc[:3, ["lat", "lon"]] = log.index % 4 == 0, 0
+    inputs = {"deliveries": log.drop(columns=["area", "colour"]), "groups": GROUPS[:400]}
+    scanned = audit(spark, {"scan": {"regions": "circles", "radii_m": [300]}}, **inputs)
+    assert scanned.manifest["rows"]["deliveries"]["kept"] == 400
+    assert column(scanned, "scan_llr")[None] == pytest.approx(
+        -99 * np.log(1 / 4) - 297 * np.log(3 / 4)
+    )
+    assert "4 rows are at no known place" in column(scanned, "scan_llr", "reason")[None]
+
+
+def test_one_broken_row_of_a_fence_stops_the_run(spark):
+    rows = pd.DataFrame({"campaign": "c", "area": ["01"] * 9 + [None], **point([np.nan] * 9 + [1])})
+    rows["lat"] = rows["lat"].where(rows["lon"].notna())
+    with pytest.raises(InputError, match=r"missing_radius 1.*radius in metres"):
+        audit(spark, campaigns=rows, census=CENSUS)
+
+
+def totals(eligible, delivered):
+    groups = ["women", "men", "unknown"][: len(eligible)]
+    rows = {"campaign": "c", "attribute": "sex", "group": groups}
+    return pd.DataFrame(rows | {"eligible": eligible, "delivered": delivered})
+
+
+def test_a_platforms_totals(spark):
+    rows = totals([50_000, 50_000], [30_000, 70_000])
+    rows.loc[2] = ["c", "sex", "Total", 100_000, 100_000]
+    run = audit(spark, breakdowns=rows)
+    assert column(run, "delivery_variance") == pytest.approx({None: 0.2})
+    assert column(run, "delivery_variance", "verdict") == {None: "breach"}
+
+
+def test_a_few_impressions_in_the_right_shares_prove_nothing():
+    measured, *_ = from_totals(totals([50_000, 50_000], [5, 5]), Sampling())
+    assert measured.value == 0 and measured.evidence.ci_high > 0.1
+    with pytest.raises(InputError, match="look like shares"):
+        list(from_totals(totals([0.5, 0.5], [0.3, 0.7]), Sampling()))
+
+
+def test_shares_do_not_give_away_a_small_groups_impressions():
+    found = list(from_totals(totals([500, 500, 3], [300, 700, 9]), Sampling()))
+    shares = [m for m in found if m.metric.name == "impression_share"]
+    assert [m.is_too_small or "concealed" in m.reason for m in shares] == [True] * 3
