@@ -95,13 +95,14 @@ def _column(values: np.ndarray) -> pa.Array:
     return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
-def _chosen(layers: list[list[str | None]], wanted: str | None) -> str:
-    names = [str(name) for name, geometry in layers if geometry]
-    if len(fitting := [name for name in names if wanted in (None, name)]) == 1:
+def _chosen(layers: list[list[str | None]], wanted: str | None) -> int:
+    """By position, since GDAL makes up a new name for a nameless layer each time."""
+    names = {at: str(name) for at, (name, geometry) in enumerate(layers) if geometry}
+    if len(fitting := [at for at, name in names.items() if wanted in (None, name)]) == 1:
         return fitting[0]
     if not names:
         raise InputError("it has no layer with geometries. Export it again.")
-    raise InputError(f"its layers are {some_names(names)}. Set `layer` to one of them.")
+    raise InputError(f"its layers are {some_names(names.values())}. Set `layer` to one of them.")
 
 
 def _one_buffer(file: SourceFile, tree: Tree) -> bytes:

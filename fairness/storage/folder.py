@@ -153,8 +153,9 @@ class Folder:
         return Path(on_disk(at))
 
     def write_table(self, path: str, table: pa.Table) -> None:
-        buffer = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata(), buffer, compression="zstd")
+        buffer, about = pa.BufferOutputStream(), table.schema.metadata or {}
+        own = {key: value for key, value in about.items() if key != b"pandas"}
+        pq.write_table(table.replace_schema_metadata(own or None), buffer, compression="zstd")
         self.write(path, buffer.getvalue().to_pybytes())
 
     def delete(self, path: str) -> None:

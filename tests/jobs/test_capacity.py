@@ -20,6 +20,7 @@ LIMITS = {
     "max_line_length": 1_000,
     "max_groups": 4,
     "max_cells": 50,
+    "max_areas": 3,
     "max_users": 200,
     "max_driver_rows": 5_000,
 }
@@ -27,6 +28,7 @@ PAST = {
     "max_line_length": {"line": 20_000_000},
     "max_groups": {"groups": 5},
     "max_cells": {"cells": 51},
+    "max_areas": {"areas": 4},
     "max_users": {"users": 200_000, "rows": 200_000},
     "max_driver_rows": {"rows": 10_000},
 }
@@ -47,7 +49,7 @@ print(json.dumps(ended))
 """
 
 
-def write_input(folder, users=200, groups=4, cells=50, rows=4_900, line=900, old_users=0):
+def write_input(folder, users=200, groups=4, cells=50, rows=4_900, line=900, old_users=0, areas=3):
     """No two rows have the same user and cell. The `old_users` came only before the window."""
     folder.mkdir()
     index = np.arange(rows)
@@ -58,12 +60,15 @@ def write_input(folder, users=200, groups=4, cells=50, rows=4_900, line=900, old
     pd.concat([old, log]).to_csv(folder / "log.csv", index=False)
     labels = pd.DataFrame({"user": range(200), "side": [f"g{n % groups}" for n in range(200)]})
     labels.to_csv(folder / "groups.csv", index=False)
+    outlines = {"area": range(areas), "geometry": "POLYGON((0 0,1 0,1 1,0 0))"}
+    pd.DataFrame(outlines).to_csv(folder / "areas.csv", index=False)
     (folder / "audit.toml").write_text(
         """
         date = 2026-01-02
         window_days = 1
         output = "out"
         inputs.recommendations.path = "log.csv"
+        inputs.areas.path = "areas.csv"
         inputs.groups.path = "groups.csv"
         recommenders.locations.kind = "venue"
         [capacity]
