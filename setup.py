@@ -47,6 +47,7 @@ setup(
             *EMBEDDED,
             *TABLES,
             "duckdb",
+            "geopandas",
             "hypothesis",
             "mypy~=2.5.0",
             "playwright",

@@ -79,6 +79,10 @@ def audit(
 
 
 def _from_pandas(spark: SparkSession, name: str, frame: pd.DataFrame) -> DataFrame:
+    shapes = {c: frame[c] for c, dtype in frame.dtypes.items() if dtype.name == "geometry"}
+    if shapes:  # GeoPandas's, which know their coordinate system.
+        wkb = {c: (each.to_crs(4326) if each.crs else each).to_wkb() for c, each in shapes.items()}
+        frame = pd.DataFrame(frame).assign(**wkb)
     # As text, times without a zone get the config's zone and not the session's.
     as_text = frame.select_dtypes(["datetime", "category"]).columns
     plain = frame.astype(dict.fromkeys(as_text, "string"))

@@ -18,6 +18,9 @@ class Audience:
     users: pd.Index
     basis: str
     """Who they are, in words."""
+    table: pd.Index
+    """All users of the input that they were chosen from."""
+    is_listed: bool = False
     on_the_edge: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
     """Their home is known only by an area that the fence cuts, so they are not judged."""
 
@@ -38,17 +41,20 @@ class Audiences:
         """None if the log lists its own eligible users. `logged` is its exposure by user."""
         data, listed = self._data, self._listed
         if own := [listed[name] for name in (campaign, "") if name in listed]:
-            return Audience(pd.Index(np.unique(np.concatenate(own))), "the users in `eligible`")
+            users = pd.Index(np.unique(np.concatenate(own)))
+            return Audience(users, "the users in `eligible`", users, is_listed=True)
         if logged["says_targeted"].all():
             return None
         if (homes := data.atlas.homes) is None:
             apart = " inside the fence or not, since no homes are known" * (campaign in data.fences)
-            return Audience(data.groups.labelled, f"all users who have a group{apart}")
+            users = data.groups.labelled
+            return Audience(users, f"all users who have a group{apart}", users)
         chance = data.fences.get(campaign, Fence(data.atlas)).holds(homes)
         audience = Audience(
             homes.index[chance >= _NEARLY_WHOLE],
             "the users whose home is inside the fence",
-            homes.index[chance.between(0, _NEARLY_WHOLE, inclusive="neither")],
+            homes.index,
+            on_the_edge=homes.index[chance.between(0, _NEARLY_WHOLE, inclusive="neither")],
         )
         if campaign in data.fences:
             return audience

@@ -9,13 +9,15 @@ import pandas as pd
 from fairness.ads import variance
 from fairness.disclosure.rates import with_shares_concealed
 from fairness.errors import InputError
-from fairness.evidence.inference import NO_REPLICATES, Replicates, weigh
+from fairness.evidence.inference import NO_REPLICATES, Replicates, reaching, weigh
 from fairness.groups.members import ASSUMES
 from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Key, Measurement
 from fairness.names import merge_spellings
 from fairness.seeds import generator
 
+_OF_ALL = r"total|\ball\b(?! other)|\bsum|gesamt|everyone"
+_ROUNDING = 0.03  # Platforms round the size of an audience.
 _SHARES_AT_MOST = 101  # Totals that sum to no more than this may be percentages.
 
 
@@ -25,6 +27,9 @@ def from_totals(rows: pd.DataFrame, sampling: Sampling) -> Iterator[Measurement]
         final = merge_spellings(rows[column].value_counts().to_dict(), {})
         rows = rows.assign(**{column: rows[column].map(final)})
     for (campaign, attribute), own in rows.sort_values("group").groupby(["campaign", "attribute"]):
+        is_sum = _are_sums(own)
+        is_named_so = own["group"].str.contains(_OF_ALL, case=False).to_numpy()
+        own = own[~(is_sum & is_named_so)]
         sums = own[["delivered", "eligible"]].to_numpy(float)
         if own["group"].duplicated().any():
             raise InputError(
@@ -40,8 +45,18 @@ def from_totals(rows: pd.DataFrame, sampling: Sampling) -> Iterator[Measurement]
         measured, *shares = variance.from_sums(key, list(own["group"]), sums, sampling.min_users)
         if measured.value is not None:
             measured = _weighed(measured, sums, sampling)
+        if measured.evidence and _are_sums(own, 0).any():
+            measured = reaching(measured, min(2 * measured.evidence.ci_high, 1)).noting(
+                "one row is the sum of the others; if it is their total, the true value is double"
+            )
         for each in with_shares_concealed([measured, *shares]):
             yield replace(each, group_source="platform")
+
+
+def _are_sums(rows: pd.DataFrame, tolerance: float = _ROUNDING) -> np.ndarray:
+    """Of two or more others."""
+    totals = rows[["delivered", "eligible"]].to_numpy(float)
+    return np.isclose(2 * totals, totals.sum(axis=0), tolerance).all(axis=1) & (len(rows) > 2)
 
 
 def _weighed(measured: Measurement, sums: np.ndarray, sampling: Sampling) -> Measurement:

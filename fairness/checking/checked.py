@@ -44,7 +44,7 @@ def check_inputs(
     warnings = [*judge_inputs(rows, counts, scope, capacity), *of_names]
     checked = CheckedInputs({}, {}, {}, warnings, counts, by_day)
     for source, frame in rows.items():
-        name, kind, kept = source.name, source.kind, _kept(frame, source.kind)
+        name, kind, kept = source.name, source.kind, kept_rows(frame, source.kind)
         checked.tables.update({name: kind.table(kept), **kind.further_tables(kept)})
         checked.counts[name] = row_counts(counts[source])
         if checked.counts[name].set_aside.keys() - NOT_REJECTS:
@@ -102,7 +102,7 @@ def judge_inputs(
     return [*chain(*own), *judge_users(counts, sampled), *judge_places(counts, scope.by_venue)]
 
 
-def _kept(rows: DataFrame, kind: InputKind) -> DataFrame:
+def kept_rows(rows: DataFrame, kind: InputKind) -> DataFrame:
     """The ads audit has no grid, so history outside it is still of use."""
     also = [scheme.outside_reason for scheme in SCHEMES] if kind.is_history else []
     return rows.where(F.col("reason").isNull() | F.col("reason").isin(also)).drop(*BOOKKEEPING)

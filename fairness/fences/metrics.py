@@ -24,7 +24,7 @@ FENCE_RATIO = _fence(
     "Impact ratio of the fence",
     "A group's share of residents inside the fence, over the highest group's.",
     comparison=Comparison(
-        "the fence of {what} leaves out more of {who} than of the top group",
+        "the fence of {what} covers {who} less than the top group",
         worse="lower",
         parity=1,
         tested_by="nothing",

@@ -42,10 +42,15 @@ def census_of(
 ) -> Census:
     """From the checked rows of the input, and of the tables that its bands name."""
     rows = _by_area(rows, areas.ids if areas else ())
+    sums = _summaries(rows).difference(areas.ids if areas else [])
+    rows = rows.drop(sums)
     groups, numbers = _by_name(rows["counts"]), _by_name(rows["numbers"])
+    _refuse_shares(groups, rows["total"])
     for table in band_tables:
         numbers = numbers.join(_by_name(_by_area(table, rows.index)["numbers"]))
     warnings = list(_overlaps(groups, rows["total"]))
+    if len(sums):
+        warnings.append(f"census: rows that sum other rows up are left out ({some_names(sums)}).")
     counts = {}
     if spec.has_groups:
         groups = counts[spec.attribute or "group"] = _with_the_rest(groups, rows["total"])
@@ -91,6 +96,22 @@ def _by_name(lists: pd.Series) -> pd.DataFrame:
     long = pd.DataFrame(entries, columns=["area", "name", "value"]).astype({"value": float})
     wide = long.groupby(["area", "name"])["value"].sum(min_count=1).unstack()
     return wide.reindex(lists.index)
+
+
+def _summaries(rows: pd.DataFrame) -> pd.Index:
+    """Rows for a larger kind of area than most are, and a row that is the sum of all others."""
+    levels = rows["area"].str.extract(r"^(\d{3})\w{2,4}US", expand=False).fillna("")
+    is_larger = levels != levels.mode().max()
+    counts = _by_name(rows["counts"]).assign(**{"": rows["total"]})[~is_larger].fillna(0)
+    is_sum = np.isclose(2 * counts, counts.sum(), 0.002).all(axis=1) & (len(counts) > 3)
+    return rows.index[is_larger & (levels != "")].union(counts.index[is_sum & counts.any(axis=1)])
+
+
+def _refuse_shares(groups: pd.DataFrame, total: pd.Series) -> None:
+    sums = groups.sum(axis=1)[lambda sums: sums > 0]
+    are_percentages = sums.between(99, 101).all() and total.max() > 200
+    if len(sums) and sums.max() <= 101 and (are_percentages or (groups % 1 > 0).any(axis=None)):
+        raise InputError("census: its groups look like shares. Give numbers of residents.")
 
 
 def _with_the_rest(groups: pd.DataFrame, total: pd.Series) -> pd.DataFrame:

@@ -91,6 +91,11 @@ def fences_of(rows: pd.DataFrame, atlas: Atlas) -> dict[str, Fence]:
     for at in np.flatnonzero(shapely.is_missing(shapes) & rows["radius_m"].notna()):
         shapes[at] = circle(lat.iloc[at], lon.iloc[at], rows["radius_m"].iloc[at])
     known, has_shape = atlas.known_areas, ~shapely.is_missing(shapes)
+    if atlas.areas and len(swapped := rows.loc[_are_swapped(shapes, atlas.areas), "campaign"]):
+        raise InputError(
+            f"campaigns: shapes of {some_names(swapped)} lie in `areas` only with their latitude "
+            "and longitude swapped. Mend those rows."
+        )
     if known.empty and atlas.homes is not None:
         known = pd.Index(atlas.homes["area"].dropna().unique())
     rows = rows.assign(shape=shapes, area=respelled_as(known, rows["area"].mask(has_shape)))
@@ -132,7 +137,7 @@ def fence_warnings(name: str, fence: Fence) -> Iterator[str]:
         if areas and not side.shape.is_empty and not _covered(areas, side.shape).any():
             yield (
                 f"campaigns: the shapes that {name!r} {verb} lie outside all of `areas`. Check "
-                "that lat and lon are not swapped."
+                "their coordinates."
             )
 
 
@@ -145,6 +150,12 @@ def circle(lat: float, lon: float, radius_m: float) -> shapely.Geometry:
     return shapely.make_valid(
         shapely.MultiPolygon([shapely.Polygon(np.c_[x + s, y]) for s in shifts])
     )
+
+
+def _are_swapped(shapes: np.ndarray, areas: AreaMap) -> np.ndarray:
+    market = shapely.box(*shapely.total_bounds(areas.shapes))
+    turned = shapely.transform(shapes, lambda corners: corners[:, ::-1])
+    return np.asarray(shapely.intersects(market, turned) & ~shapely.intersects(market, shapes))
 
 
 def _covered(areas: AreaMap, shape: shapely.Geometry) -> np.ndarray:

@@ -22,7 +22,7 @@ class _AdsInput(InputKind):
 
     def suggest_sections(self, file: Preview, history: Preview | None) -> dict[str, str]:
         digits = "digits = [0, 1, 2, 3, 4]  # Granularities, in decimal digits of a degree."
-        return {"ads": f"[ads]\n{digits}"}
+        return {"ads": f"[ads]\n{digits}"} if history else {}
 
 
 class Interests(_AdsInput):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fairness.engine import functions as F
+from fairness.errors import InputError
 from fairness.inputs.columns import AREA, CAMPAIGN, LAT, LON, SHAPE, USER, WEIGHT, InputColumn
 from fairness.inputs.kind import InputKind
 from fairness.inputs.preview import Preview, texts_at
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 _LARGEST_RADIUS_M = 2_000_000
 _TOTAL = replace(WEIGHT, default=None, required=True)
+_EXCLUDES, _INCLUDES = ("exclude", "excluded", "exclusion"), ("include", "included", "inclusion")
+_OF_EXCLUSIONS = "(in|ex)clu(de|sion)|^excl$"
+_OF_PLACES = r"radius|zip|post|tract|area|wkt|polygon|fence|geo|(\b|_)(lat|lon|lng)"
 _POINT_BYTES = 21  # As WKB.
 
 
@@ -46,7 +50,13 @@ class Campaigns(_AboutCampaigns):
             required=False,
             range=(1, _LARGEST_RADIUS_M),
         ),
-        InputColumn("exclude", "flag", ("excluded is_excluded exclusion negative",), range=(0, 1)),
+        InputColumn(
+            "exclude",
+            "flag",
+            ("excluded is_excluded exclusion is_exclusion negative",),
+            range=(0, 1),
+            words=(_EXCLUDES, _INCLUDES),
+        ),
     )
     settings = WholeInput
     place_column = "area"
@@ -56,7 +66,7 @@ class Campaigns(_AboutCampaigns):
         "missing_radius": "A point needs its radius in metres, under `radius_m`.",
         "missing_centre": "A radius needs `lat` and `lon`, or a point as its geometry.",
         "bad_radius_m": f"A radius is in metres, from 1 to {_LARGEST_RADIUS_M:,}.",
-        "bad_exclude": "Write true or false, yes or no, or 1 or 0.",
+        "bad_exclude": "Write true or false, yes or no, 1 or 0, or exclude or include.",
         "excludes_nothing": "A row that excludes needs an area, a circle or a geometry.",
     }
     precedence = 8
@@ -73,19 +83,24 @@ class Campaigns(_AboutCampaigns):
             ((F.col("exclude") == 1) & ~(has_point | has_area), "excludes_nothing"),
         ]
 
-    def doubts(self, file: Preview, mapping: Mapping[str, int]) -> Iterator[str]:
-        """A column that is missed would make a fence seem wider than it is."""
-        if mapping.keys().isdisjoint(("area", "lat", "geometry")):
-            yield (
-                "there is no column for `area`, a circle or a `geometry`, so every campaign covers "
-                "the whole market. If there is one, map it under `columns`."
-            )
+    def check_columns(self, file: Preview, mapping: Mapping[str, int]) -> None:
+        """A column that is missed would widen a fence to the whole market, which passes."""
+        places = [mapping[ours] for ours in ("area", "lat", "geometry") if ours in mapping]
+        fenceless = [row for row in file.rows if not any(row[at] for at in places)]
         for at, header in enumerate(file.headers):
-            texts = [header, *texts_at(file.rows, at)]
-            if at not in mapping.values() and any(re.match("(?i)excl", text) for text in texts):
-                yield (
-                    f"the column {header!r} seems to mark exclusions, and is not read. Give them "
-                    "as true or false, and map `exclude` under `columns`."
+            if at in mapping.values() or not (texts := texts_at(file.rows, at)):
+                continue
+            has_marks = any(text.lower() in _EXCLUDES + _INCLUDES for text in texts)
+            if "exclude" not in mapping and (has_marks or re.search(_OF_EXCLUSIONS, header, re.I)):
+                raise InputError(
+                    f"the column {header!r} seems to say what is excluded. Give each area or "
+                    "circle a row, with true in a column `exclude` for those that are left out."
+                )
+            if texts_at(fenceless, at) and (not places or re.search(_OF_PLACES, header, re.I)):
+                raise InputError(
+                    f"some rows have no fence, but something under {header!r}. Map `area`, `lat`, "
+                    "`lon`, `radius_m` or `geometry` under `columns`. If those campaigns do cover "
+                    "the whole market, remove that column."
                 )
 
     def claim(self, file: Preview) -> int:

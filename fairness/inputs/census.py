@@ -31,9 +31,11 @@ from fairness.settings import PathOrUri, Section
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
 
-_TOTAL, _GROUP, _BAND = (f"{EXTRA}{part}:" for part in ("total", "group", "band"))
+_TOTAL, _GROUP, _BAND = (EXTRA + part for part in ("total", "group ", "band "))
 _NO_GROUP = r"(unnamed\d+|index.*|(geographicarea|area)?name|state|county|tract|year)?"
-_NO_COUNT = r"(?:^|[\W_])(?:\d+P?M|moe|margin|med|median|mean|avg|pct|percent|share)(?:$|[\W_])"
+_NO_COUNT = (
+    r"(?:^|[\W_])(?:\d+P?M|moe|margin|med|median|mean|avg|pct|percent|share|total|all)(?:$|[\W_])"
+)
 _MOST_GROUPS = 20  # More are subtotals and margins of error too.
 
 Header = Annotated[int, Field(ge=1)] | str
@@ -97,7 +99,12 @@ class Census(InputKind):
     """Its rows become (area, total, counts, numbers), the last two as lists of name and value."""
 
     name = "census"
-    columns = (OWN_ID, InputColumn("total", "number", ("population total_population pop_total",)))
+    columns = (
+        OWN_ID,
+        InputColumn(
+            "total", "number", ("population total_population pop_total total_pop tot_pop pop",)
+        ),
+    )
     settings = CensusInput
     group_source = "inferred"
     extras_are_numbers = True
@@ -107,6 +114,7 @@ class Census(InputKind):
         "conflicting_counts": "An area needs one row. Keep one year, and one row for each area.",
     }
     precedence = 2
+    note_if_several = "A number such as income goes under `bands`, with its own `path`."
     file_names = "census|acs|decennial|population"
 
     def columns_read(
@@ -128,8 +136,8 @@ class Census(InputKind):
                     'Name them, as in groups = { Black = "B03002_004E" }.'
                 )
         for name, columns in groups.items():
-            for part, theirs in enumerate(columns):
-                numbers[f"{_GROUP}{part}:{name}"] = positions_of(name, theirs, headers)[0]
+            for part, theirs in enumerate(columns, 1):
+                numbers[f"{_GROUP}{name} ({part})"] = positions_of(name, theirs, headers)[0]
         return {"area": found["area"]} | numbers
 
     def derive(self, rows: DataFrame, spec: CensusInput) -> DataFrame:
@@ -176,8 +184,13 @@ class Census(InputKind):
             for name, [at] in _likely_groups(file.headers[: file.width], taken).items()
             if not re.search(_NO_COUNT, name, re.I)
         }
+        total = next(
+            (counts.pop(label) for label in list(counts) if label.endswith("Total:")), "..."
+        )
         yield 'attribute = "group"  # TODO: say what the groups are of, such as "race".'
-        yield "# TODO: keep only groups that do not overlap, and map `total` under `columns`."
+        yield "# TODO: keep only groups that do not overlap, and give them short names."
+        if "total" not in file.found:
+            yield f"# TODO: add total = {as_toml(total)} to `columns`, for all residents."
         yield "[inputs.census.groups]"
         for label, name in list(counts.items())[: 2 * _MOST_GROUPS]:
             yield f"{as_toml(label.replace('!!', ' '))} = {as_toml(name)}"
@@ -194,4 +207,4 @@ def _likely_groups(headers: Sequence[str], taken: set[int]) -> dict[str, list[in
 def _named(column: str, prefix: str) -> str:
     """A group's columns are numbered, since it may be the sum of several."""
     name = column.removeprefix(prefix)
-    return name.partition(":")[2] if prefix == _GROUP else name
+    return name.rpartition(" (")[0] if prefix == _GROUP else name

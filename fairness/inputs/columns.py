@@ -36,6 +36,7 @@ class InputColumn:
     is_amount: bool = False  # Never negative, and may be written with thousands separators.
     sparse: bool = False  # JSON records may lack it for longer than a sample.
     per_event: bool = False  # Dropped where only days are stored.
+    words: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())  # A flag's own, for yes and for no.
     if_absent: str = ""  # How a file without it is read, where a run must say so.
 
     @property

@@ -65,6 +65,7 @@ class InputKind:
     file_names = ""  # A pattern for the names that settle it.
     telltales: tuple[str, ...] = ()  # Otherwise, the file needs one of these columns too.
     note_if_absent = ""
+    note_if_several = "To read all, put them in one folder."
 
     def column(self, name: str) -> InputColumn:
         """One that is not declared is optional text."""
@@ -98,9 +99,8 @@ class InputKind:
         """The position of each column to read, given those that the headers were found to have."""
         return found
 
-    def doubts(self, file: Preview, mapping: Mapping[str, int]) -> Iterable[str]:
-        """Warnings about how a file with these columns is read."""
-        return ()
+    def check_columns(self, file: Preview, mapping: Mapping[str, int]) -> None:
+        """Raises if the file would be misread without some of the columns that are not mapped."""
 
     def row_checks(self) -> list[Check]:
         """Of a row's typed values, beyond what its columns declare."""

@@ -1,6 +1,6 @@
 """`placefair check`: how each input is understood, from a sample of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 
 import pandas as pd
@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.checking.across_inputs import user_matches
-from fairness.checking.checked import judge_inputs, with_all_reasons
+from fairness.checking.checked import judge_inputs, kept_rows, with_all_reasons
 from fairness.checking.counts import count_inputs, kept_part, row_counts
 from fairness.checking.refusals import RefusedRowsError
 from fairness.checking.set_aside import Scope
@@ -39,8 +39,16 @@ _FORMAT_NAMES = {
 }
 
 
-def describe_inputs(reader: Reader, sources: list[InputSource], scope: Scope) -> str:
-    """Raises what a run would raise, as far as the samples show it."""
+def describe_inputs(
+    reader: Reader,
+    sources: list[InputSource],
+    scope: Scope,
+    join: Callable[[dict[str, DataFrame]], list[str]],
+) -> str:
+    """Raises what a run would raise, as far as the samples show it.
+
+    `join` gets the tables that were read whole, and returns the warnings of joining them.
+    """
     if not sources:
         return "The config names no input."
     capacity = reader.capacity
@@ -74,6 +82,8 @@ def describe_inputs(reader: Reader, sources: list[InputSource], scope: Scope) ->
     except RefusedRowsError as error:
         error.preview = error.examples(capacity)
         raise
+    whole = {s: frame for s, frame in rows.items() if s not in sampled}
+    warnings += join({s.name: s.kind.table(kept_rows(frame, s.kind)) for s, frame in whole.items()})
     extents = _extents(rows, capacity)
     sections = [
         [

@@ -14,6 +14,7 @@ from fairness.onboarding.recognising import Recognised
 from fairness.reading.columns import absent
 from fairness.storage import list_files
 
+_NEED_NO_HISTORY = ("census", "breakdowns")  # They bring their own groups too.
 _OPENING = """\
 # Written by `placefair init`. Settle each TODO, then run `placefair check` on this file.
 # Paths are relative to this file.
@@ -71,22 +72,23 @@ def _choices(path: Path, file: Recognised, folder: Path) -> Iterator[str]:
 
 def _input(kind: InputKind, files: Mapping[Path, Recognised], folder: Path) -> Iterator[str]:
     paths = list(files)
-    file, pattern = files[paths[0]], _pattern(paths)
+    pattern = _pattern(paths)
+    if kind.extras_are_numbers and len({tuple(file.seen.headers) for file in files.values()}) > 1:
+        paths, pattern = sorted(paths, key=lambda path: -files[path].seen.width), None
+    file = files[paths[0]]
     view = file.views[kind]
     yield f"[inputs.{kind.name}]"
     yield _location(pattern or paths[0], file, folder)
     if pattern is None:
         others = ", ".join(as_toml(_relative(other, folder)) for other in paths[1:6])
-        yield from _todo(
-            f"{others} look like {kind.name} too. To read all, put them in one folder."
-        )
+        yield from _todo(f"{others} look like {kind.name} too. {kind.note_if_several}")
     if renamed := _renamed(view):
         yield f"columns = {{ {', '.join(renamed)} }}"
     for ours, positions in view.found.items():
         if rivals := [view.headers[at] for at in positions[1:]]:
             yield from _todo(f"{ours} could also be {as_toml(rivals)}.")
-    yield from kind.suggest_settings(view)
     yield from (line for doubt in file.doubts(kind) for line in _todo(doubt))
+    yield from kind.suggest_settings(view)
 
 
 def _renamed(file: Preview) -> list[str]:
@@ -115,7 +117,7 @@ def _common_start(names: list[str]) -> str:
 
 def _audits(files: Mapping[InputKind, Preview]) -> Iterator[str]:
     history = next((files[kind] for kind in INPUTS if kind.is_history and kind in files), None)
-    if history is None:
+    if history is None and {kind.name for kind in files}.isdisjoint(_NEED_NO_HISTORY):
         needed = _one_of([kind.name for kind in INPUTS if kind.is_history])
         yield f"# TODO: an audit of recommendations or interests needs {needed}."
     sections = {"recommenders": "", "ads": ""}
@@ -125,7 +127,8 @@ def _audits(files: Mapping[InputKind, Preview]) -> Iterator[str]:
         needed = _one_of([kind.name for kind in INPUTS if kind.audit])
         sections["ads"] = f"# TODO: nothing is audited yet. Add {needed}."
     yield from filter(None, sections.values())
-    yield from (f"# {k.note_if_absent}" for k in INPUTS if k.note_if_absent and k not in files)
+    if not any(kind.name in _NEED_NO_HISTORY for kind in files):
+        yield from (f"# {k.note_if_absent}" for k in INPUTS if k.note_if_absent and k not in files)
 
 
 def _one_of(names: list[str]) -> str:

@@ -19,6 +19,7 @@ from fairness.engine.kinds import engine_of
 from fairness.errors import ConfigError
 from fairness.forgetting.keeping_out import rejects_without_forgotten
 from fairness.forgetting.register import Forgotten, read_register
+from fairness.geography.settings import HomeRules
 from fairness.inputs import BY_NAME
 from fairness.inputs.groups import Births, Reference
 from fairness.inputs.kind import InputKind, InputSource
@@ -26,7 +27,7 @@ from fairness.inputs.recommendations import TargetTable
 from fairness.inputs.rows import one_each
 from fairness.inputs.settings import Input, check_column_names
 from fairness.onboarding.check import describe_inputs
-from fairness.pipeline.geography import area_map, over_areas
+from fairness.pipeline.geography import area_map, atlas_of, fences_in, over_areas
 from fairness.pipeline.personal import ForgetfulReader, user_ids
 from fairness.pipeline.state_requests import state_request
 from fairness.pipeline.too_many_users import UserLimit
@@ -79,12 +80,18 @@ def load_unstored(
 
 def check_samples(spark: SparkSession, config: Config) -> str:
     reader = Reader(spark, config.zone, config.capacity)
-    sources = sources_of(config, {})
+    sources, areas = sources_of(config, {}), None
     for source in (source for source in sources if source.kind.lists_areas):
         with reading_errors(source, config.capacity):
-            rows = reader.read(source, files_of(spark, source).files).rows
-            config = over_areas(config, area_map(rows, config))
-    return describe_inputs(reader, sources, _scope(config))
+            areas = area_map(reader.read(source, files_of(spark, source).files).rows, config)
+        config = over_areas(config, areas)
+
+    def join(tables: dict[str, DataFrame]) -> list[str]:
+        given = config.model_copy(update={"homes": HomeRules(infer=False)})
+        atlas, warnings = atlas_of(tables, areas, given)
+        return warnings + fences_in(tables, atlas, config)[1]
+
+    return describe_inputs(reader, sources, _scope(config), join)
 
 
 def _load(

@@ -112,15 +112,16 @@ def as_tabulated(text: Column, spec: Input, is_whole: bool) -> Column:
     return F.struct(value.alias("value"), *known)
 
 
-def as_flag(cell: Column, dtype: T.DataType, spec: Input) -> Column:
+def as_flag(
+    cell: Column, dtype: T.DataType, spec: Input, yes: tuple[str, ...], no: tuple[str, ...]
+) -> Column:
     """A number, or true, false, yes and no as 1 and 0."""
     number = as_number(cell, dtype, spec, may_be_large=False)
     if not isinstance(dtype, T.StringType):
         return number
     word = F.lower(F.trim(cell))
-    return F.when(cell >= "A", F.when(word.isin(*_YES), 1.0).when(word.isin(*_NO), 0.0)).otherwise(
-        number
-    )
+    said = F.when(word.isin(*_YES, *yes), 1.0).when(word.isin(*_NO, *no), 0.0)
+    return F.when(cell >= "A", said).otherwise(number)
 
 
 def as_list(cell: Column, dtype: T.DataType, spec: Input, spaced: bool = False) -> Column:

@@ -93,7 +93,7 @@ def _parsed(
     if column.type == "id" and isinstance(dtype, T.StringType):
         return cell if column.name in notation.decimal_ids else cells.as_id(cell)
     if column.type == "flag":
-        return cells.as_flag(cell, dtype, spec)
+        return cells.as_flag(cell, dtype, spec, *column.words)
     if column.type in _NUMERIC:
         return cells.as_number(cell, dtype, spec, column.is_amount)
     if column.type == "time" and notation.time:

@@ -39,7 +39,6 @@ def doubts_about(
                 f"there is no column for `{column.name}`, so {column.if_absent}. If there is one, "
                 "map it under `columns`."
             )
-    yield from kind.doubts(file, mapping)
     if plain(header.get("lon", "")) == "x" and not (notation.crs or "lon" in spec.columns):
         yield (
             "`x` is read as the longitude and `y` as the latitude. Map them under `columns` to "

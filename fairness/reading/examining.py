@@ -98,6 +98,7 @@ def examine_sample(
     kind, spec, own = source.kind, source.spec, len(sample.paths)
     preview = preview_of(sample, given)
     mapping = _mapped(sample, preview, source)
+    kind.check_columns(preview, mapping)
     for ours, at in mapping.items():
         if at < len(sample.types) and pa.types.is_map(sample.types[at]):
             raise InputError(

@@ -71,8 +71,7 @@ def examine(
     for name in (name for name in texts if name.startswith(EXTRA) and kind.extras_are_numbers):
         figures = [text for text in texts[name] if re.fullmatch(r"[\d.,]+", text)]
         if spec.decimal is None:
-            called = name.rstrip(":").rpartition(":")[2]
-            _refuse_doubtful_marks(InputColumn(called, whole=True), figures)
+            _refuse_doubtful_marks(InputColumn(name.removeprefix(EXTRA), whole=True), figures)
         fractional += [name] * any(map(FRACTION.fullmatch, figures))
     time, number = _time_form(texts.get("time"), time_type, spec)
     notation = Notation(time, tuple(decimal_ids), tuple(fractional))

@@ -1,6 +1,6 @@
 """`report.html`: one self-contained page, from a run's stored results alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -53,15 +53,18 @@ class Explanation:
     brief: list[str]
 
 
-def _explain(results: Results, finding: Finding) -> Explanation:
-    row, figure = finding.row, finding.comparison.figure
-    origin, panels = sources(results, row), []
-    if figure:
-        key = key_of(row, _FIGURE_KEYS[figure])
-        panels = list(
-            PANELS[figure](results, **key) or (origin and outcome_shares(results, key)) or ()
-        )
-    return Explanation(finding, origin, panels, in_brief(results, row))
+def _explanations(results: Results, found: Sequence[Finding]) -> Iterator[Explanation]:
+    """Findings about one fence, or one campaign's rates, share the figure of the first."""
+    drawn = []
+    for finding in found:
+        row, figure = finding.row, finding.comparison.figure
+        origin, panels = sources(results, row), []
+        if figure and (figure, key := key_of(row, _FIGURE_KEYS[figure])) not in drawn:
+            drawn.append((figure, key))
+            panels = list(
+                PANELS[figure](results, **key) or (origin and outcome_shares(results, key)) or ()
+            )
+        yield Explanation(finding, origin, panels, in_brief(results, row))
 
 
 def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
@@ -101,7 +104,7 @@ def render(results: Results) -> str:
         headline=headline(results),
         findings=found,
         first_screen=FIRST_SCREEN,
-        explanations=[_explain(results, finding) for finding in found[:EXPLAINED_FINDINGS]],
+        explanations=list(_explanations(results, found[:EXPLAINED_FINDINGS])),
         changes=changes(results),
         notes=first_screen_notes(results),
         mapped_recommenders=MOST_RECOMMENDERS,

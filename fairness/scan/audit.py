@@ -7,7 +7,6 @@ from pyspark.sql import functions as F
 from fairness.ads.audience import Audiences
 from fairness.ads.delivered import exposure_by_user
 from fairness.engine.driver import collect
-from fairness.errors import CapacityError
 from fairness.geography.atlas import Atlas
 from fairness.measuring.audit import AuditData, AuditResult
 from fairness.measuring.measurement import Key, Measurement
@@ -38,7 +37,7 @@ def measure(data: AuditData, settings: Scan) -> AuditResult:
             )
             result.measurements.append(Measurement(SCAN_LLR, Key(campaign=campaign), reason=reason))
             continue
-        cells, sites = _numbered(placed, site, data.capacity.max_driver_rows)
+        cells, sites = _numbered(placed, site)
         if settings.regions == "areas":
             regions = each_area(sites)
         else:
@@ -94,10 +93,8 @@ def _trials(
     return homes.reindex(audience.users).assign(rows=1, hits=hits).reset_index(names="user")
 
 
-def _numbered(placed: pd.DataFrame, site: list[str], most_rows: int) -> tuple[Cells, pd.DataFrame]:
+def _numbered(placed: pd.DataFrame, site: list[str]) -> tuple[Cells, pd.DataFrame]:
     summed = placed.groupby(["user", *site])[["rows", "hits"]].sum().reset_index()
-    if summed.loc[summed.duplicated("user", keep=False), "rows"].sum() > most_rows:
-        raise CapacityError("impressions of users at several places", "max_driver_rows", most_rows)
     by_site = summed.groupby(site)
     numbers = summed.groupby("user").ngroup().to_numpy(), by_site.ngroup().to_numpy()
     cells = Cells(*numbers, summed["rows"].to_numpy(np.int64), summed["hits"].to_numpy(float))

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import xlogy
 
 _FEWEST_PEERS = 20
+_MOST_TO_SAMPLE = 10**9  # NumPy's limit. The mean serves beyond it.
 
 
 @dataclass(frozen=True)
@@ -49,51 +50,31 @@ def largest_by_chance(
 class _Swap:
     """Each user takes the outcomes of a peer, who has about as many rows at as many sites.
 
-    A user at several sites lays them over their own rows, from the busiest site down. So whatever
-    holds a user's outcomes together, over all rows or at one site, is there in each replicate too.
+    The user's busiest site gets those of the peer's busiest, and so on down. So whatever holds a
+    user's outcomes together, over all rows or at one site, is there in each replicate too.
     """
 
     def __init__(self, cells: Cells, rng: np.random.Generator) -> None:
         order = np.lexsort((rng.random(len(cells.user)), -cells.rows, cells.user))
-        user, site, rows, hits = (column[order] for column in vars(cells).values())
-        self._rng, self._user, self._site, self._rows = rng, user, site, rows.astype(np.int64)
-        self._totals, sites = np.bincount(user, rows).astype(np.int64), np.bincount(user)
-        self._rates = np.bincount(user, hits) / self._totals
-        self._peers = _peers(self._totals, sites)
+        self._cells, self._rng = Cells(*(column[order] for column in vars(cells).values())), rng
+        self._sites = np.bincount(cells.user)
+        self._first = np.cumsum(self._sites) - self._sites
+        self._rank = np.arange(len(order)) - self._first[self._cells.user]
+        self._peers = _peers(np.bincount(cells.user, cells.rows), self._sites)
         self._by_peers = np.argsort(self._peers, kind="stable")
 
-        self._roams = roams = (sites > 1)[user]
-        spread = np.where(sites > 1, self._totals, 0)
-        self._starts = np.cumsum(spread) - spread
-        lengths = self._rows[roams]
-        ends = np.cumsum(lengths)
-        self._ends = ends - self._starts[user[roams]]
-        cell = np.repeat(np.arange(len(lengths)), lengths)
-        outcomes = np.clip(
-            hits[roams][cell] - (np.arange(len(cell)) - (ends - lengths)[cell]), 0, 1
-        )
-        self._so_far = np.r_[0, np.cumsum(outcomes[np.argsort(cell + rng.random(len(cell)))])]
-
     def hits_by_site(self) -> np.ndarray:
-        giver = np.empty_like(self._by_peers)
-        giver[self._by_peers] = np.argsort(self._peers + self._rng.random(len(giver)))
-        hits = self._rows * self._rates[giver][self._user]
-        roamer = giver[self._user[self._roams]]
-        before = self._ends - self._rows[self._roams]
-        hits[self._roams] = self._among_first(roamer, self._ends) - self._among_first(
-            roamer, before
-        )
-        return np.bincount(self._site, hits)
-
-    def _among_first(self, user: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The hits. A user's outcomes start again where they run out."""
-        rounds, rest = np.divmod(rows, self._totals[user])
-        start = self._starts[user]
-        return (
-            rounds * self._totals[user] * self._rates[user]
-            + self._so_far[start + rest]
-            - self._so_far[start]
-        )
+        cells, rng, givers = self._cells, self._rng, np.empty_like(self._by_peers)
+        givers[self._by_peers] = np.argsort(self._peers + rng.random(len(givers)))
+        giver = givers[cells.user]
+        given = self._first[giver] + self._rank % self._sites[giver]
+        rows, hits = cells.rows[given], cells.hits[given]
+        # The peer's outcomes go round as often as they fit, and a sample of them fills the rest.
+        rounds, rest = np.divmod(cells.rows, rows)
+        sampled, at = rest * hits / rows, np.flatnonzero((rest > 0) & (rows < _MOST_TO_SAMPLE))
+        whole = np.minimum(hits[at] + rng.random(len(at)), rows[at]).astype(np.int64)
+        sampled[at] = rng.hypergeometric(whole, rows[at] - whole, rest[at])
+        return np.bincount(cells.site, rounds * hits + sampled)
 
 
 def _peers(rows: np.ndarray, sites: np.ndarray) -> np.ndarray:

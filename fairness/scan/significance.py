@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -38,48 +39,50 @@ def scan(
 
     rng = generator(sampling.seed, "scan", campaign)
     null = largest_by_chance(cells, regions.sites, sampling.replicates, rng).round(_DECIMALS)
-    ratios = ratios.round(_DECIMALS)
-    p_values = (1 + len(null) - np.searchsorted(np.sort(null), ratios)) / (1 + len(null))
-    # As at the lower end of any other 95% interval, chance passes this once in 40.
-    critical = np.sort(null)[-int(LEVEL / 2 * (1 + len(null)))]
-    evidence = Evidence(null.mean(), ratios.max() - critical, np.inf, p_values.min())
-    measured = replace(measured, evidence=evidence, by_chance=np.append(ratios.max(), null))
+    value, in_order = ratios.max().round(_DECIMALS), np.sort(null)
 
-    found = list(_apart(np.where(ratios > critical, ratios, 0), regions, cells, sampling.min_users))
+    def p_value(ratio: float) -> float:
+        return float(1 + len(null) - np.searchsorted(in_order, ratio)) / (1 + len(null))
+
+    # As at the lower end of any other 95% interval, chance passes this once in 40.
+    critical = in_order[-int(LEVEL / 2 * (1 + len(null)))]
+    evidence = Evidence(null.mean(), value - critical, np.inf, p_value(value))
+    measured = replace(measured, evidence=evidence, by_chance=np.append(value, null))
+
+    found = _standing_out(cells, regions, critical, sampling.min_users)
     listed = [
-        {"campaign": campaign, "rank": rank, **regions.described.iloc[region]}
-        | {"llr": ratios[region], "p_value": p_values[region], **_rates(cells, is_inside)}
-        for rank, (region, is_inside) in enumerate(found, 1)
+        {"campaign": campaign, "rank": rank, "p_value": p_value(row["llr"]), **row}
+        for rank, row in enumerate(islice(found, _MOST_LISTED), 1)
     ]
-    if ratios.max() > critical and not (listed and listed[0]["llr"] == ratios.max()):
+    if value > critical and not (listed and listed[0]["llr"] == value):
         measured = measured.noting("the region that stands out most has too few users to be named")
     return measured.noting(_NEVER_A_PASS), listed
 
 
-def _apart(
-    ratios: np.ndarray, regions: Regions, cells: Cells, min_users: int
-) -> Iterator[tuple[int, np.ndarray]]:
-    """The strongest regions that do not overlap, each with the cells that it holds.
+def _standing_out(cells: Cells, regions: Regions, critical: float, min_users: int) -> Iterator[Row]:
+    """The strongest region, then the strongest of what it leaves, and so on.
 
-    Neither a region nor what all of them leave may be about just a few people.
+    Otherwise one region would shift the rate outside all others, and they would stand out too.
+    Neither a region nor what is left beside it may be about just a few people.
     """
-    is_left = np.ones(len(cells.user), bool)
-    for _ in range(_MOST_LISTED):
-        if not ratios[region := int(ratios.argmax())]:
+    is_left, is_free = np.ones(len(cells.user), bool), np.ones(len(regions.described), bool)
+    while True:
+        hits, rows = (np.bincount(cells.site, each * is_left) for each in (cells.hits, cells.rows))
+        ratios = likelihood_ratios(regions.sites, hits, rows).round(_DECIMALS) * is_free
+        if ratios[region := int(ratios.argmax())] <= critical:
             return
         is_inside = np.isin(cells.site, regions.sites[[region]].indices)
-        own, rest = (len(np.unique(cells.user[part])) for part in (is_inside, is_left & ~is_inside))
-        if own < min_users or 0 < rest < min_users:
-            ratios[region] = 0
-            continue
-        yield region, is_inside
         is_left &= ~is_inside
-        ratios[regions.overlapping(region)] = 0
-
-
-def _rates(cells: Cells, is_inside: np.ndarray) -> Row:
-    inside, outside = (
-        cells.hits[at].sum() / cells.rows[at].sum() for at in (is_inside, ~is_inside)
-    )
-    sizes = {"users": len(np.unique(cells.user[is_inside])), "rows": cells.rows[is_inside].sum()}
-    return sizes | {"rate": inside, "rate_outside": outside}
+        is_free &= ~regions.overlapping(region)
+        users, others = (len(np.unique(cells.user[at])) for at in (is_inside, is_left))
+        if min(users, others) >= min_users:
+            inside, outside = (
+                cells.hits[at].sum() / cells.rows[at].sum() for at in (is_inside, is_left)
+            )
+            sizes = {"users": users, "rows": cells.rows[is_inside].sum(), "llr": ratios[region]}
+            yield {
+                **regions.described.iloc[region],
+                **sizes,
+                "rate": inside,
+                "rate_outside": outside,
+            }

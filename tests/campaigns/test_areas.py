@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import geopandas
 import h3
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from fairness.onboarding.recognising import recognise
 from fairness.places.area import AreaScheme
 from fairness.places.area_map import AreaMap, respelled_as
 from fairness.places.hexagon import Hexagons
-from tests.campaigns.strip import IDS, areas, box, point
+from tests.campaigns.strip import CENSUS, IDS, areas, audit, box, column, point
 from tests.reading.shorthand import read
 from udfs.area_index import AreaIndex
 from udfs.shapes import shapes_in_degrees
@@ -181,6 +182,15 @@ def test_a_point_gets_its_area_and_its_hexagon(spark):
     found = points.select(by_area.location(), Hexagons(resolution=7).location()).collect()
     hexagons = [h3.latlng_to_cell(*row, 7) for row in rows[:2]]
     assert list(map(tuple, found)) == [("02", hexagons[0]), (None, hexagons[1]), (None, None)]
+
+
+def test_frames_of_geopandas_in_any_system(spark):
+    tracts = geopandas.GeoDataFrame(
+        {"area": IDS}, geometry=shapely.from_wkb(areas()["geometry"]), crs=4326
+    )
+    fence = geopandas.GeoDataFrame({"campaign": ["c"]}, geometry=[box(0, 1)], crs=4326)
+    run = audit(spark, areas=tracts.to_crs(UTM), census=CENSUS, campaigns=fence)
+    assert column(run, "fence_coverage") == pytest.approx({"red": 0.45, "blue": 0.05})
 
 
 def test_top_k_and_venues_without_a_class(spark):

@@ -60,6 +60,14 @@ def test_a_table_as_it_is_downloaded(spark, tmp_path, settings):
     assert "band of income for 1 area with 50 residents (03)" in said
 
 
+def test_rows_for_a_county_or_for_all_are_no_areas(spark, tmp_path):
+    tracts = "".join(f"1400000US0{at},{at},5\n" for at in (1, 2, 3))
+    census, _ = census_from(spark, tmp_path, f"area,a,b\n{tracts}0500000US9,3,10\n")
+    assert list(census.residents) == [6, 7, 8] and "left out (0500000US9)" in census.warnings[0]
+    census, _ = census_from(spark, tmp_path, "area,a,b\n1,1,5\n2,2,5\n3,3,5\nInsgesamt,6,15\n")
+    assert list(census.residents) == [6, 7, 8]
+
+
 def test_quantiles_are_of_residents(spark, tmp_path):
     text = "area;total;rent\n1;10;500\n2;10;600\n3;10;700\n4;30;800,5\n"
     census, _ = census_from(spark, tmp_path, text, bands={"rent": {"column": 3, "quantiles": 2}})
@@ -90,11 +98,13 @@ def test_bands_from_a_second_download(spark, tmp_path):
     [
         (DOWNLOADED, "not clear which columns count groups"),
         ('area,a,b\n01,"1,200",3\n', "decimal mark or a thousands separator"),
+        ("area,all_people,a,b\n01,4,1,3\n", "not clear which columns count groups"),
+        ("area,total,a,b\n01,9000,90,10\n", "look like shares"),
         ("area,a,b\n91,1,3\n", r"none of its ids \(91\) is in `areas`"),
         ("area,a,b\n01,1,3\n1,2,2\n", "two spellings"),
         ("area,a,b\n01,1,3\n01,2,2\n", "conflicting_counts"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_doubtful_table_is_refused(spark, tmp_path, text, message):
     with pytest.raises(InputError, match=message):

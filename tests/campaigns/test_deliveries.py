@@ -62,7 +62,7 @@ def test_ads_served_outside_the_fence_are_no_pass(night):
 def test_the_scan_finds_the_skew_without_groups(night):
     regions = night.table("scan_regions")
     assert set(regions["campaign"]) == {"skewed"}
-    assert dict(zip(regions["area"], regions["rate"] < regions["rate_outside"], strict=True))["04"]
+    assert list(regions["rate"] < regions["rate_outside"]) == list(regions["area"] >= "03")
 
 
 def test_the_users_are_compared_with_the_census(night):
@@ -80,7 +80,7 @@ def test_the_proposed_file_can_be_audited_and_passes(spark, night):
 
 def test_the_report_explains_it_and_names_no_user(night):
     page = night.report()
-    assert "leaves out more of blue (colour)" in page and "user-1" not in page
+    assert "covers blue (colour) less" in page and "user-1" not in page
     assert (
         "at a lower rate than the rest" in page and "Regions that are treated differently" in page
     )
@@ -101,11 +101,17 @@ def test_values_by_hand_with_a_list_of_the_eligible(spark):
     assert any("no column for `targeted`" in line for line in run.manifest["warnings"])
 
 
-def test_groups_that_list_only_the_served_are_no_pass(spark):
-    log = pd.concat([served(USERS, 0.4, name, seed) for seed, name in enumerate("cd")])
+def test_a_log_in_which_all_is_targeted_is_no_pass(spark):
+    run = audit(spark, deliveries=served(USERS, 0.4).assign(targeted=True), groups=GROUPS)
+    assert set(column(run, "reached_impact_ratio", "verdict").values()) == {"inconclusive"}
+
+
+@pytest.mark.parametrize("campaigns", ["c", "cd"])
+def test_groups_that_list_only_the_served_are_no_pass(spark, campaigns):
+    log = pd.concat([served(USERS, 0.4, name, seed) for seed, name in enumerate(campaigns)])
     run = audit(spark, deliveries=log, groups=GROUPS[GROUPS["user"].isin(log["user"])])
     assert set(column(run, "reached_impact_ratio", "verdict").values()) == {"inconclusive"}
-    assert any("who was never reached" in line for line in run.manifest["warnings"])
+    assert "taken from the log" in column(run, "delivery_variance", "reason")[None]
 
 
 def test_a_faulty_point_costs_a_delivery_only_its_place(spark):
@@ -146,6 +152,13 @@ def test_a_few_impressions_in_the_right_shares_prove_nothing():
     assert measured.value == 0 and measured.evidence.ci_high > 0.1
     with pytest.raises(InputError, match="look like shares"):
         list(from_totals(totals([0.5, 0.5], [0.3, 0.7]), Sampling()))
+
+
+def test_a_row_that_sums_the_others_does_not_halve_the_variance():
+    rows = totals([50_000, 50_000, 100_000], [32_000, 68_000, 100_000])
+    unnamed, *_ = from_totals(rows, Sampling())
+    named, *_ = from_totals(rows.replace("unknown", "All genders"), Sampling())
+    assert named.value == pytest.approx(0.18) and unnamed.evidence.ci_high > 0.18
 
 
 def test_shares_do_not_give_away_a_small_groups_impressions():

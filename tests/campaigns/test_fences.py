@@ -20,6 +20,7 @@ from fairness.solvers.relaxation import UnsolvedError
 from fairness.solvers.smallest_fence import Floor, smallest_fence
 from fairness.tables import DETAILS, MEASUREMENTS
 from tests.campaigns.strip import CENSUS, IDS, atlas, box, fence, point
+from tests.reading.shorthand import read, write
 
 
 def audited(own, limit=0.8, references=None, **proposals):
@@ -122,11 +123,28 @@ def test_an_unknown_area_gives_a_warning_and_no_pass():
 
 
 def test_a_fence_around_nobody_is_no_pass():
-    swapped = fence({"lat": 16.005, "lon": 48.005, "radius_m": 500})
-    assert set(audited(swapped)[0]["verdict"]) == {"inconclusive"}
-    assert "swapped" in next(fence_warnings("c", swapped))
+    far_off = fence({"lat": 50, "lon": 16, "radius_m": 500})
+    assert set(audited(far_off)[0]["verdict"]) == {"inconclusive"}
+    assert "outside all of `areas`" in next(fence_warnings("c", far_off))
+    with pytest.raises(InputError, match="longitude swapped"):
+        fence({"lat": 16.005, "lon": 48.005, "radius_m": 500, "exclude": 1})
     with pytest.raises(InputError, match=r"Add \[inputs.areas\]"):
         fence({**point(1), "radius_m": 500}, within=atlas(ids=None))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "campaign,area,include\nc,01,true\nc,03,false\n",
+        "campaign,area,type\nc,01,Include\nc,03,Exclude\n",
+        "campaign,excluded_areas\nc,03\n",
+        "campaign,where\nc,03\n",
+        "campaign,area,fence_wkt\nc,01,\nd,,POINT(1 1)\n",
+    ],
+)
+def test_a_fence_in_columns_that_are_not_read_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match=r"a.csv: .*(what is excluded|have no fence)"):
+        read(None, "campaigns", write(tmp_path, {"a.csv": text}) / "a.csv")
 
 
 def test_a_proposal_that_cannot_be_made_says_why():

@@ -55,8 +55,8 @@ def test_a_planted_region_is_found(regions):
 
 @pytest.mark.parametrize("alike", ["users", "visits"])
 def test_fair_logs_with_dependent_rows_seldom_alarm(alike):
-    town = Map(600, rows=4, places=3, alike=alike)
-    assert sum(town.night(seed, 79)[1] for seed in range(30)) <= 3
+    town = Map(1500, rows=5, places=5, alike=alike)
+    assert sum(town.night(seed, 39)[1] for seed in range(60)) <= 3
 
 
 def test_listed_circles_do_not_overlap_and_both_directions_count():
@@ -71,6 +71,12 @@ def test_listed_circles_do_not_overlap_and_both_directions_count():
         for other in listed[:at]:
             apart = 111_195 * np.hypot(one["lat"] - other["lat"], one["lon"] - other["lon"])
             assert apart >= 0.999 * (one["radius_m"] + other["radius_m"])
+
+
+def test_one_odd_area_does_not_make_the_others_odd():
+    site = np.arange(8000) % 4
+    hits = np.random.default_rng(0).random(8000) < np.where(site == 2, 0.3, 0.5)
+    assert [region["area"] for region in scanned(site, 1, hits)[1]] == [2]
 
 
 def test_a_region_of_few_users_is_not_named_and_nothing_passes():

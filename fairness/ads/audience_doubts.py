@@ -1,0 +1,69 @@
+"""Signs that a campaign's eligible users are not the right ones. Each qualifies its passes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairness.ads.audience import Audience
+from fairness.evidence.inference import NO_PASS, without_pass
+from fairness.groups.members import ASSUMES, Groups
+from fairness.measuring.audit import AuditData
+from fairness.measuring.measurement import Measurement
+
+_MOST_STRANGERS = 0.1  # Of those who got the ad.
+_MOST_UNPLACED = 0.01  # Of the homes.
+_SURELY_SOME = 7  # If chance would leave this many users unserved, it hardly ever leaves none.
+_FULL_LIST = "a list under [inputs.eligible], with those who were never served, would decide it"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    note: str
+    attribute: str | None = None
+
+    def qualify(self, measured: Measurement) -> Measurement:
+        if measured.evidence is None or self.attribute not in (None, measured.key.attribute):
+            return measured
+        if self.note.startswith(NO_PASS):
+            return without_pass(measured, 1, self.note)
+        return measured.noting(self.note)
+
+
+def about_own_list(logged: pd.DataFrame, groups: Groups) -> Iterator[Doubt]:
+    """For a log that has `targeted`, and so is taken to list the eligible."""
+    is_all_targeted = (logged["targeted"] == logged["impressions"]).all()
+    if is_all_targeted and not groups.labelled.isin(logged.index).all():
+        yield Doubt(
+            f"{NO_PASS}every row is targeted, so the log lists only the served; {_FULL_LIST}"
+        )
+
+
+def about_audience(
+    audience: Audience, logged: pd.DataFrame, served: pd.DataFrame, data: AuditData
+) -> Iterator[Doubt]:
+    """`served` has a row for each user and campaign that reached them."""
+    reached = logged.index[logged["reached"] > 0]
+    sides = audience.strangers(logged), reached.intersection(audience.users)
+    for attribute in data.groups.attributes:
+        others, own = (data.groups.sizes(attribute, users).sum() for users in sides)
+        if (share := others / max(others + own, 1)) > _MOST_STRANGERS:
+            why = f"{share:.0%} of the users who got the ad are not among the eligible"
+            yield Doubt(f"{NO_PASS}{why}; {_FULL_LIST}", attribute)
+
+    # A table of users that was exported from the log hides everyone who was never reached.
+    if len(known := audience.table) and known.isin(served.index).all():
+        rates = served[served.index.isin(known)].groupby("campaign").size() / len(known)
+        is_whole = known.isin(reached).all() and not audience.is_listed
+        if is_whole or len(known) * np.prod(1 - rates) > _SURELY_SOME:
+            why = "every known user got some ad, as if the users were taken from the log"
+            yield Doubt(f"{NO_PASS}{why}; {_FULL_LIST}")
+        else:
+            yield Doubt(f"{ASSUMES}no eligible user is left out for never having been served")
+
+    homes, areas = data.atlas.homes, data.atlas.known_areas
+    if homes is None or areas.empty or audience.is_listed:
+        return
+    if (share := 1 - homes["area"].isin(areas).mean()) > _MOST_UNPLACED:
+        yield Doubt(f"{ASSUMES}the {share:.0%} of homes in no known area are outside the market")
