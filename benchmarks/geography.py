@@ -14,9 +14,8 @@ from fairness.config.load import load_config
 from fairness.engine.driver import collect
 from fairness.engine.launch import Launch
 from fairness.engine.sql_settings import audit_settings
-from fairness.pipeline.geography import area_map
+from fairness.pipeline.geography import area_scheme
 from fairness.pipeline.inputs import sources_of
-from fairness.places.area import AreaScheme
 from fairness.reading.files import files_of
 from fairness.reading.reader import Reader
 
@@ -32,10 +31,10 @@ def with_placefair(clock: Clock, points: Path) -> dict[str, int]:
         read = Reader(spark, config.zone, config.capacity).read(
             source, files_of(spark, source).files
         )
-        scheme = AreaScheme.over(area_map(read.rows, config))
+        scheme = area_scheme(read.rows, config)
         counted = spark.read.parquet(str(points)).groupBy(scheme.key().alias("key")).count()
         named = counted.select(scheme.location_of_key(counted["key"]).alias("area"), "count")
-        found = collect(named.dropna(), "counts by area", config.capacity)
+        found = collect(named, "counts by area", config.capacity).dropna()
     return dict(found.itertuples(index=False, name=None))
 
 

@@ -1,8 +1,8 @@
 """Which of many areas each point is in."""
 
 import math
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import shapely
@@ -11,6 +11,9 @@ NOWHERE = -1
 
 _CELLS_FOR_AN_AREA = 16
 _MOST_IDLE = 16
+
+Load = Callable[[], tuple[np.ndarray, np.ndarray]]
+"""Gives the areas' ids and their WKB."""
 
 
 class AreaIndex:
@@ -58,17 +61,18 @@ class AreaIndex:
         return found
 
 
-_idle: dict[str, list[AreaIndex]] = {}
+_idle: dict[str, list[tuple[np.ndarray, AreaIndex]]] = {}
 
 
-def locate(name: str, wkb: Sequence[bytes], lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """Builds the index of this `name` once for each thread, since GEOS cannot share one."""
-    index = None
-    with suppress(KeyError, IndexError):
-        index = _idle[name].pop()
-    index = index or AreaIndex(shapely.from_wkb(wkb))
-    found = index.locate(lat, lon)
+@contextmanager
+def borrowed(name: str, load: Load) -> Iterator[tuple[np.ndarray, AreaIndex]]:
+    """The ids and the index of this `name`. A thread needs its own, since GEOS cannot share one."""
+    try:
+        own = _idle[name].pop()
+    except (KeyError, IndexError):
+        ids, wkb = load()
+        own = ids, AreaIndex(shapely.from_wkb(wkb))
+    yield own
     if len(_idle) > _MOST_IDLE:
         _idle.clear()
-    _idle.setdefault(name, []).append(index)
-    return found
+    _idle.setdefault(name, []).append(own)

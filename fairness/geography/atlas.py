@@ -10,6 +10,7 @@ import pandas as pd
 from fairness.errors import InputError
 from fairness.geography.census import ID_ADVICE, Census
 from fairness.names import some_names
+from fairness.places.area import AreaScheme
 from fairness.places.area_map import AreaMap, respelled_as
 
 
@@ -20,6 +21,8 @@ class Atlas:
     homes: pd.DataFrame | None = None
     """By user: `area`, `lat` and `lon`, of which the first or the others may be empty."""
     inferred_homes: int = 0
+    scheme: AreaScheme | None = None
+    """The areas, for DataFrames."""
 
     @property
     def known_areas(self) -> pd.Index:

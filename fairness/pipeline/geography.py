@@ -18,15 +18,15 @@ from fairness.places.area_map import AreaMap
 from fairness.progress import progress
 
 
-def area_map(rows: DataFrame, config: Config) -> AreaMap:
+def area_scheme(rows: DataFrame, config: Config) -> AreaScheme:
     """From the input as it was read, since other inputs are checked against it."""
     usable = rows.where(F.col("reason").isNull()).select("area", "name", "geometry")
-    return AreaMap.of(collect(usable, "areas", config.capacity, "max_areas"))
+    areas = AreaMap.of(collect(usable, "areas", config.capacity, "max_areas"))
+    return AreaScheme.over(areas, rows.sparkSession)
 
 
-def over_areas(config: Config, areas: AreaMap) -> Config:
+def over_areas(config: Config, scheme: AreaScheme) -> Config:
     """With the outlines behind each `kind = "area"`."""
-    scheme = AreaScheme.over(areas)
     sections = {
         name: section.model_copy(update={"locations": scheme})
         for name, section in config
@@ -45,22 +45,25 @@ def fences_in(
 
 
 def atlas_of(
-    tables: Mapping[str, DataFrame], areas: AreaMap | None, config: Config
+    tables: Mapping[str, DataFrame], scheme: AreaScheme | None, config: Config
 ) -> tuple[Atlas, list[str]]:
-    capacity, found, warnings = config.capacity, Atlas(areas), []
+    capacity, found, warnings = (
+        config.capacity,
+        Atlas(scheme.areas if scheme else None, scheme=scheme),
+        [],
+    )
     if "census" in tables:
         rows, *of_bands = (
             collect(tables[name], "areas in the census", capacity, "max_areas")
             for name in sorted(tables)
             if name.partition(".")[0] == "census"
         )
-        found = replace(found, census=census_of(rows, config.inputs.census, areas, *of_bands))
+        found = replace(found, census=census_of(rows, config.inputs.census, found.areas, *of_bands))
     homes = []
     if "homes" in tables:
         homes.append(found.placed(collect(tables["homes"], "homes", capacity, "max_users")))
-    if config.infers_homes and areas:
+    if config.infers_homes and scheme:
         progress.info("Inferring homes")
-        scheme = AreaScheme.over(areas)
         inferred = infer_homes(tables, scheme, config.homes, config.zone, capacity).set_index(
             "user"
         )

@@ -27,11 +27,11 @@ from fairness.inputs.recommendations import TargetTable
 from fairness.inputs.rows import one_each
 from fairness.inputs.settings import Input, check_column_names
 from fairness.onboarding.check import describe_inputs
-from fairness.pipeline.geography import area_map, atlas_of, fences_in, over_areas
+from fairness.pipeline.geography import area_scheme, atlas_of, fences_in, over_areas
 from fairness.pipeline.personal import ForgetfulReader, user_ids
 from fairness.pipeline.state_requests import state_request
 from fairness.pipeline.too_many_users import UserLimit
-from fairness.places.area_map import AreaMap
+from fairness.places.area import AreaScheme
 from fairness.progress import progress
 from fairness.reading.files import files_of, reading_errors
 from fairness.reading.reader import Reader
@@ -45,7 +45,7 @@ from fairness.store.archive import Archive
 class LoadedInputs(CheckedInputs):
     screen: IdScreen
     """Knows the ids of their users."""
-    areas: AreaMap | None
+    areas: AreaScheme | None
     config: Config
     """With the areas' outlines behind its place schemes."""
 
@@ -83,7 +83,7 @@ def check_samples(spark: SparkSession, config: Config) -> str:
     sources, areas = sources_of(config, {}), None
     for source in (source for source in sources if source.kind.lists_areas):
         with reading_errors(source, config.capacity):
-            areas = area_map(reader.read(source, files_of(spark, source).files).rows, config)
+            areas = area_scheme(reader.read(source, files_of(spark, source).files).rows, config)
         config = over_areas(config, areas)
 
     def join(tables: dict[str, DataFrame]) -> list[str]:
@@ -125,7 +125,7 @@ def _load(
                 kept = keep(one_each(typed.rows))
                 read[source] = InputRows(kept, len(files), impressions=typed.impressions)
         if source.kind.lists_areas:
-            areas = area_map(read[source].rows, config)
+            areas = area_scheme(read[source].rows, config)
             config = over_areas(config, areas)
         of_files += [*listed.warnings, *file_warnings(source.name, read[source].impressions)]
     rows = {source: without_swapped(each.rows, each.impressions) for source, each in read.items()}

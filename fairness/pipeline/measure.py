@@ -24,7 +24,7 @@ from fairness.mobility.history import visit_history
 from fairness.mobility.trips import extract_trips
 from fairness.names import name_key
 from fairness.pipeline.geography import atlas_of, fences_in
-from fairness.places.area_map import AreaMap
+from fairness.places.area import AreaScheme
 from fairness.places.decimal import DecimalCells
 from fairness.places.grid import Grid
 from fairness.progress import progress
@@ -34,7 +34,7 @@ from fairness.tables import AREAS, COARSER_CELLS, FUNNEL
 
 def measure(
     tables: Mapping[str, DataFrame],
-    areas: AreaMap | None,
+    areas: AreaScheme | None,
     config: Config,
     audits: list[Audit],
     keep: Keep,
@@ -51,8 +51,8 @@ def measure(
     )
 
     result, trips = AuditResult(warnings=[*of_atlas, *of_fences]), None
-    if areas:
-        result.details[AREAS.name] = areas.outlines()
+    if atlas.areas:
+        result.details[AREAS.name] = atlas.areas.outlines()
     if "traces" in tables:
         progress.info("Cleaning traces into trips")
         scheme = config.recommenders and config.recommenders.locations

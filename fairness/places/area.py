@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,9 @@ from fairness.places.area_map import AreaMap
 from fairness.places.computed import ComputedScheme
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column
+    from pyspark.sql import Column, SparkSession
+
+    from fairness.engine.sharing import Shared
 
 
 class AreaScheme(ComputedScheme):
@@ -24,11 +26,14 @@ class AreaScheme(ComputedScheme):
     """A fingerprint that the run sets. Nights with other outlines are not compared."""
     outside_reason: ClassVar[str] = "in_no_area"
     _areas: AreaMap = PrivateAttr()
+    _shared: Shared[tuple[np.ndarray, np.ndarray]] = PrivateAttr()
 
     @classmethod
-    def over(cls, areas: AreaMap) -> AreaScheme:
+    def over(cls, areas: AreaMap, spark: SparkSession) -> AreaScheme:
+        from fairness.engine.sharing import Shared
+
         scheme = cls(outlines=areas.fingerprint)
-        scheme._areas = areas
+        scheme._areas, scheme._shared = areas, Shared(spark, (areas.ids.to_numpy(), areas.wkb))
         return scheme
 
     @property
@@ -40,12 +45,11 @@ class AreaScheme(ComputedScheme):
         return "areas"
 
     def locator(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        name, wkb = self._areas.fingerprint, self._areas.wkb.tolist()
+        borrow = self._borrower()
 
         def positions(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-            from udfs.area_index import locate
-
-            return locate(name, wkb, lat, lon)
+            with borrow() as (_, index):
+                return index.locate(lat, lon)
 
         return positions
 
@@ -53,12 +57,22 @@ class AreaScheme(ComputedScheme):
         return F.when(lat.isNotNull(), self.key_of(lat, lon).isNotNull())
 
     def location_of_key(self, key: Column) -> Column:
-        return F.get(self._ids, key.cast("int"))
+        from pyspark.sql.types import StringType
+
+        from fairness.engine.frames import in_python
+
+        borrow = self._borrower()
+
+        def named(keys: pd.Series) -> pd.Series:
+            with borrow() as (ids, _):
+                return pd.Series(ids[keys.fillna(0).to_numpy(int)]).where(keys.notna().to_numpy())
+
+        return in_python(named, StringType())(key)
 
     def describe(self, locations: pd.Series) -> pd.DataFrame:
         return self._areas.places.reindex(locations).set_axis(locations.index)
 
-    @cached_property
-    def _ids(self) -> Column:
-        # As one text, since a literal array costs a call to the engine for each item.
-        return F.split(F.lit("\x01".join(self._areas.ids)), "\x01")
+    def _borrower(self) -> Callable[[], Any]:
+        from udfs.area_index import borrowed
+
+        return partial(borrowed, self._areas.fingerprint, self._shared.load)

@@ -10,7 +10,6 @@ from fairness.engine.driver import collect
 from fairness.geography.atlas import Atlas
 from fairness.measuring.audit import AuditData, AuditResult
 from fairness.measuring.measurement import Key, Measurement
-from fairness.places.area import AreaScheme
 from fairness.progress import progress
 from fairness.scan.chance import Cells
 from fairness.scan.metrics import SCAN_LLR
@@ -55,12 +54,12 @@ def measure(data: AuditData, settings: Scan) -> AuditResult:
 
 def _by_user_and_site(data: AuditData, site: list[str], digits: int) -> pd.DataFrame:
     """`is_at_home` marks the deliveries without a point that the scan can use."""
-    rows, areas = data.tables["deliveries"], data.atlas.areas
+    rows, areas = data.tables["deliveries"], data.atlas.scheme
     has_point = F.col("lat").isNotNull()
     if site != ["area"]:
         rows = rows.withColumns({name: F.round(name, digits) for name in site})
     elif areas:
-        rows = rows.withColumn("area", AreaScheme.over(areas).location())
+        rows = rows.withColumn("area", areas.location())
     else:
         rows, has_point = rows.withColumn("area", F.lit(None).cast("string")), F.lit(False)
     by_site = exposure_by_user(rows.withColumn("is_at_home", ~has_point), "is_at_home", *site)

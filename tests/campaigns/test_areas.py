@@ -177,7 +177,7 @@ def test_every_audit_counts_by_the_scheme(spark, locations):
 @pytest.mark.each_engine
 def test_a_point_gets_its_area_and_its_hexagon(spark):
     rows = [(48.005, 16.015), (48.005, 17.0), (None, None)]
-    by_area = AreaScheme.over(AreaMap.of(areas().assign(name=None)))
+    by_area = AreaScheme.over(AreaMap.of(areas().assign(name=None)), spark)
     points = spark.createDataFrame(rows, "lat double, lon double")
     found = points.select(by_area.location(), Hexagons(resolution=7).location()).collect()
     hexagons = [h3.latlng_to_cell(*row, 7) for row in rows[:2]]

@@ -152,7 +152,7 @@ def test_a_home_is_where_the_nights_are_spent(spark):
         for name, rows in (("checkins", checkins), ("traces", traces))
     }
     homes = infer_homes(
-        tables, AreaScheme.over(atlas().areas), HomeRules(), "Europe/Vienna", Capacity()
+        tables, AreaScheme.over(atlas().areas, spark), HomeRules(), "Europe/Vienna", Capacity()
     )
     assert dict(zip(homes["user"], homes["area"], strict=True)) == {
         "commuter": "01",

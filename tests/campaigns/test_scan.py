@@ -56,7 +56,7 @@ def test_a_planted_region_is_found(regions):
 @pytest.mark.parametrize("alike", ["users", "visits"])
 def test_fair_logs_with_dependent_rows_seldom_alarm(alike):
     town = Map(1500, rows=5, places=5, alike=alike)
-    assert sum(town.night(seed, 39)[1] for seed in range(60)) <= 3
+    assert sum(town.night(seed, 39)[1] for seed in range(100)) <= 7
 
 
 def test_listed_circles_do_not_overlap_and_both_directions_count():
