@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _LARGEST_RADIUS_M = 2_000_000
-_TOTAL = replace(WEIGHT, default=None, required=True)
+_TOTAL = replace(WEIGHT, default=None, required=True, is_large=True)
 _EXCLUDES, _INCLUDES = ("exclude", "excluded", "exclusion"), ("include", "included", "inclusion")
 _OF_EXCLUSIONS = "(in|ex)clu(de|sion)|^excl$"
 _OF_PLACES = r"radius|zip|post|tract|area|wkt|polygon|fence|geo|(\b|_)(lat|lon|lng)"

@@ -71,7 +71,7 @@ def examine(
     for name in (name for name in texts if name.startswith(EXTRA) and kind.extras_are_numbers):
         figures = [text for text in texts[name] if re.fullmatch(r"[\d.,]+", text)]
         if spec.decimal is None:
-            _refuse_doubtful_marks(InputColumn(name.removeprefix(EXTRA), whole=True), figures)
+            _refuse_doubtful_marks(InputColumn(name.removeprefix(EXTRA), is_large=True), figures)
         fractional += [name] * any(map(FRACTION.fullmatch, figures))
     time, number = _time_form(texts.get("time"), time_type, spec)
     notation = Notation(time, tuple(decimal_ids), tuple(fractional))
@@ -154,7 +154,7 @@ def _refuse_rounded_ids(column: InputColumn, texts: list[str]) -> None:
 def _refuse_doubtful_marks(column: InputColumn, texts: list[str]) -> None:
     marked = [text for text in texts if "," in text or "." in text]
     # A weight of 1.234 is ordinary, and a count of 1.234 is not.
-    doubtful = column.whole or any("," in text for text in marked)
+    doubtful = column.whole or column.is_large or any("," in text for text in marked)
     if marked and doubtful and all(re.match(GROUPED_DIGITS, text) for text in marked):
         like = "1,200" if "," in marked[0] else "1.200"
         raise InputError(

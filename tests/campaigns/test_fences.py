@@ -147,6 +147,12 @@ def test_a_fence_in_columns_that_are_not_read_is_refused(tmp_path, text):
         read(None, "campaigns", write(tmp_path, {"a.csv": text}) / "a.csv")
 
 
+def test_a_radius_that_could_be_in_thousands_is_refused(tmp_path):
+    write(tmp_path, {"a.csv": "campaign;lat;lon;radius_m\nc;48,1;16,2;1.500\n"})
+    with pytest.raises(InputError, match="thousands separator"):
+        read(None, "campaigns", tmp_path / "a.csv")
+
+
 def test_a_proposal_that_cannot_be_made_says_why():
     own = fence({"area": "01"})
     assert "no list of areas" in audited(own, min_audience=5)[1]["fences"]["reason"].item()
