@@ -34,7 +34,7 @@ def demo(arguments: argparse.Namespace) -> int:
         f"Wrote a synthetic city of {arguments.users:,} users and its config: {config}", flush=True
     )
     audit = {**vars(arguments), "config": config, "date": None, "since": None, "exit_zero": False}
-    # The breach is planted, so finding it is the demo's success.
+    # The breaches are planted, so finding them is the demo's success.
     job.audit(argparse.Namespace(**audit))
     return FINISHED
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -24,7 +25,7 @@ class Atlas:
     scheme: AreaScheme | None = None
     """The areas, for DataFrames."""
 
-    @property
+    @cached_property
     def known_areas(self) -> pd.Index:
         ids = self.areas.ids if self.areas else pd.Index([], dtype=object)
         return ids.union(self.census.residents.index) if self.census else ids

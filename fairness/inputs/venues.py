@@ -46,7 +46,7 @@ class Venues(InputKind):
     columns = (
         replace(VENUE, synonyms=(*VENUE.synonyms, "id"), required=True),
         *(LAT, LON),
-        InputColumn("class", "text", _CLASSES),
+        InputColumn("class", "text", _CLASSES, filled=False),
         InputColumn("name", "text", ("venue_name poi_name title",)),
         WEIGHT,
     )

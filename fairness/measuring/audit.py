@@ -70,9 +70,10 @@ class AuditResult:
     def extend(self, other: AuditResult) -> None:
         self.measurements += other.measurements
         for name, rows in other.details.items():
-            self.details[name] = (
-                [*self.details.get(name, ()), *rows] if isinstance(rows, list) else rows
-            )
+            if isinstance(rows, list):
+                self.details.setdefault(name, []).extend(rows)
+            else:
+                self.details[name] = rows
         self.warnings += other.warnings
         self.private |= other.private
 

@@ -28,7 +28,7 @@ def night(spark, tmp_path_factory):
     return fairness.open_run(audit(spark, config, deliveries=pd.concat(logs), **inputs).path)
 
 
-@pytest.mark.each_engine
+@pytest.mark.each_engine(long_on_jvm=True)
 def test_the_fence_and_the_delivery_are_judged_apart(night):
     def verdicts(metric, campaign):
         return column(night, metric, "verdict", campaign)
