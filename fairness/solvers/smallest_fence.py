@@ -3,6 +3,7 @@
     minimise    sum over areas of  residents * |x - inside|,   each x 0 or 1
     subject to  floor * top <= a group's share inside <= top,  for each attribute's groups
                 residents inside >= the smallest audience
+                at least half of those who are inside stay there
 
 `top` is a variable for each attribute, or else its reference group's share. HiGHS solves it.
 """
@@ -17,6 +18,7 @@ from fairness.solvers.relaxation import UnsolvedError
 
 _GAP = 0.005  # Closing the last half percent can take hours.
 _MOST_NODES = 2_000  # Unlike a time limit, it gives the same answer on every machine.
+_STAYING = 0.5
 _MARGIN = 1e-5  # Above HiGHS's tolerance.
 
 
@@ -50,6 +52,8 @@ def smallest_fence(
     # So that the shares inside are near 1, and the solver's tolerance is as fine for any fence.
     scale = residents.sum() / audience
     rows = [LinearConstraint(np.r_[residents / audience, 0 * tops[0]], min_audience / audience)]
+    # Otherwise a small fence would simply move to some balanced area across the city.
+    rows.append(LinearConstraint(np.r_[residents * inside / audience, 0 * tops[0]], _STAYING))
     for floor, top in zip(floors, tops, strict=True):
         own, top = scale * floor.spread, np.tile(top, (len(floor.spread), 1))
         ratio = floor.ratio + _MARGIN * (floor.ratio < 1)
@@ -71,7 +75,7 @@ def smallest_fence(
     if found.x is None:
         is_impossible = found.status == 2
         raise UnsolvedError(
-            "no list of areas meets the limit with that large an audience"
+            "no list of areas meets the limit and keeps enough of the audience"
             if is_impossible
             else "the solver found no list of areas in its time"
         )

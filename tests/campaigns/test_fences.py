@@ -178,6 +178,7 @@ def test_the_proposal_is_the_smallest_of_all_lists(seed, reference):
     shares, fewest = lists @ spread.T, residents @ inside / 2
     top = shares.max(axis=1) if reference is None else shares[:, reference]
     is_allowed = (shares.min(axis=1) >= 0.9001 * top) & (lists @ residents >= fewest)
+    is_allowed &= lists @ (residents * inside) >= fewest
     best = (np.abs(lists - inside) @ residents)[is_allowed].min()
     found = smallest_fence(inside, residents, [Floor(spread, 0.9, reference)], fewest, 60)
     own = spread @ found.is_inside
