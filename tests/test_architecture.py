@@ -93,6 +93,7 @@ assert run.summary() and "matplotlib" not in sys.modules
 assert len(fairness.open_history(sys.argv[1])) and len(run.private_table("policies"))
 assert run.figure("heat_maps").axes and "matplotlib.pyplot" not in sys.modules
 import fairness.report.page
+assert fairness.open_policy
 """
     stored = ROOT / "tests" / "release" / "format_1"
     assert subprocess.run([sys.executable, "-c", program, stored]).returncode == 0

@@ -69,7 +69,7 @@ def from_users(test: RateTest) -> list[Measurement]:
     measured, *shares = from_sums(key, members.names, sums[0], sampling.min_users)
     if measured.value is None:
         return [measured]
-    errors = members.errors if members.errors and members.errors.can_be_undone else None
+    errors = members.undoable_errors
 
     def linear(sums: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         assert errors is not None

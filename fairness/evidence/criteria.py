@@ -53,7 +53,7 @@ def weigh_slices(
     """`slices` is by position among the test's. `coarser` gives each place's larger cell."""
     replicates, worst = target.replicates(test), -math.log(test.alpha)
     busiest = busiest_shares(members.weights, test.counts.sum(axis=1))
-    errors = members.errors if members.errors and members.errors.can_be_undone else None
+    errors = members.undoable_errors
     if errors:
         linear, upper = test.unmixed(errors, target.fixed, target.history)
     is_noisy = (np.nan_to_num(replicates.null[:, list(slices)]).mean(axis=0) > _NEGLIGIBLE).any()

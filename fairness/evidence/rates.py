@@ -201,8 +201,7 @@ class RateTest:
 
     @cached_property
     def _errors(self) -> LabelErrors | None:
-        errors = self.members.errors
-        return errors if errors and errors.can_be_undone else None
+        return self.members.undoable_errors
 
     def _linear(self, statistic: Statistic) -> np.ndarray:
         """The statistic with the labels' errors undone, and rates clipped to 0 to 1."""

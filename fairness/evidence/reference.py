@@ -61,9 +61,9 @@ def choose_reference(
 
 def _relative_errors(members: Members, hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """From the spread of all users, so that a group's own luck does not make it seem precise."""
-    weights, errors = members.weights, members.errors
+    weights, errors = members.weights, members.undoable_errors
     covariance = (weights.T @ weights).toarray()
-    if errors and errors.can_be_undone:
+    if errors:
         covariance = errors.unmixed(errors.unmixed(covariance).T)
     spread = np.std(hits - hits.sum() / trials.sum() * trials) / max(hits.mean(), TIE)
     return spread * np.sqrt(covariance.diagonal().clip(0)) / np.maximum(members.sizes, TIE)

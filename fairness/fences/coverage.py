@@ -51,7 +51,7 @@ class Coverage:
             return self.named_reference if self.named_reference in covered else None
         return str(covered.idxmax()) if len(covered) else None
 
-    @property
+    @cached_property
     def ratios(self) -> pd.Series:
         return self.shares / self.shares[self.reference]
 

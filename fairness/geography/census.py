@@ -42,9 +42,10 @@ def census_of(
 ) -> Census:
     """From the checked rows of the input, and of the tables that its bands name."""
     rows = _by_area(rows, areas.ids if areas else ())
-    sums = _summaries(rows).difference(areas.ids if areas else [])
-    rows = rows.drop(sums)
-    groups, numbers = _by_name(rows["counts"]), _by_name(rows["numbers"])
+    groups = _by_name(rows["counts"])
+    sums = _summaries(rows, groups).difference(areas.ids if areas else [])
+    rows, groups = rows.drop(sums), groups.drop(sums)
+    numbers = _by_name(rows["numbers"])
     _refuse_shares(groups, rows["total"])
     for table in band_tables:
         numbers = numbers.join(_by_name(_by_area(table, rows.index)["numbers"]))
@@ -98,11 +99,11 @@ def _by_name(lists: pd.Series) -> pd.DataFrame:
     return wide.reindex(lists.index)
 
 
-def _summaries(rows: pd.DataFrame) -> pd.Index:
+def _summaries(rows: pd.DataFrame, groups: pd.DataFrame) -> pd.Index:
     """Rows for a larger kind of area than most are, and a row that is the sum of all others."""
     levels = rows["area"].str.extract(r"^(\d{3})\w{2,4}US", expand=False).fillna("")
     is_larger = levels != levels.mode().max()
-    counts = _by_name(rows["counts"]).assign(**{"": rows["total"]})[~is_larger].fillna(0)
+    counts = groups.assign(**{"": rows["total"]})[~is_larger].fillna(0)
     is_sum = np.isclose(2 * counts, counts.sum(), 0.002).all(axis=1) & (len(counts) > 3)
     return rows.index[is_larger & (levels != "")].union(counts.index[is_sum & counts.any(axis=1)])
 

@@ -71,7 +71,7 @@ def gather_groups(
                 "another `attribute` under [labels], or give declared groups as labels.reference."
             )
 
-    labelled = table["user"].unique()
+    labelled = table["user"]
     known = partial(Groups(table).known, setting="inputs.groups.intersections")
     crossed = sorted({tuple(map(known, names)) for names in declared.intersections})
     extra = [intersect(memberships, names) for names in crossed if len(names) > 1]
@@ -93,10 +93,8 @@ def gather_groups(
     reference = None
     if "reference" in tables:
         reference = Groups(collect(tables["reference"], "the reference labels", capacity))
-    are_mixtures, certain = (
-        declared.weights == "mixture",
-        atlas.census.banded if atlas.census else (),
-    )
+    are_mixtures = declared.weights == "mixture"
+    certain = atlas.census.banded if atlas.census else ()
     return Groups(table, memberships, inferred, reference, are_mixtures, certain, labelled)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,6 +46,11 @@ class Members:
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.weights.indptr))
 
+    @property
+    def undoable_errors(self) -> LabelErrors | None:
+        """None also where the labels cannot tell some groups apart."""
+        return self.errors if self.errors and self.errors.can_be_undone else None
+
     def among(self, users: np.ndarray) -> "Members":
         return replace(self, weights=self.weights[users])
 
@@ -75,15 +81,18 @@ class Groups:
         """The attributes that nobody declared."""
         self.reference = reference
         """True groups for some users, which show how often inferred ones are wrong."""
-        self.labelled = pd.Index(labelled, dtype=object).sort_values()
-        """The users who have a group of their own, and not just that of the unlabelled."""
-        self._are_mixtures, self._certain = are_mixtures, certain
+        self._are_mixtures, self._certain, self._labelled = are_mixtures, certain, labelled
         self._nobody = table[:0]
         self._rows = {str(name): rows for name, rows in table.groupby("attribute", sort=True)}
 
     @property
     def attributes(self) -> list[str]:
         return list(self._rows)
+
+    @cached_property
+    def labelled(self) -> pd.Index:
+        """The users who have a group of their own, and not just that of the unlabelled."""
+        return pd.Index(self._labelled, dtype=object).unique().sort_values()
 
     def spelling(self, name: str) -> str | None:
         return next((known for known in self._rows if fold_text(known) == fold_text(name)), None)

@@ -47,11 +47,8 @@ def fences_in(
 def atlas_of(
     tables: Mapping[str, DataFrame], scheme: AreaScheme | None, config: Config
 ) -> tuple[Atlas, list[str]]:
-    capacity, found, warnings = (
-        config.capacity,
-        Atlas(scheme.areas if scheme else None, scheme=scheme),
-        [],
-    )
+    capacity, warnings = config.capacity, []
+    found = Atlas(scheme.areas if scheme else None, scheme=scheme)
     if "census" in tables:
         rows, *of_bands = (
             collect(tables[name], "areas in the census", capacity, "max_areas")
