@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fairness.arrays import earth_movers_distance, fair_policy
     from fairness.errors import PlacefairError
     from fairness.recommenders.models import CannotTrain, Fit, Requests, Training
+    from fairness.reranking import open_reranker
     from fairness.run import Run, open_history, open_run
     from fairness.serving import open_policy
 
@@ -27,6 +28,7 @@ __all__ = [
     "fair_policy",
     "open_history",
     "open_policy",
+    "open_reranker",
     "open_run",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "arrays": ("earth_movers_distance", "fair_policy"),
     "errors": ("PlacefairError",),
     "recommenders.models": ("CannotTrain", "Fit", "Requests", "Training"),
+    "reranking": ("open_reranker",),
     "run": ("Run", "open_history", "open_run"),
     "serving": ("open_policy",),
 }

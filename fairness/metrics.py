@@ -12,6 +12,8 @@ from fairness.recommenders.metrics import RECOMMENDERS_AUDIT, criterion_metric, 
 _DECLARED = (  # In the order in which they run.
     "fairness.population:POPULATION_AUDIT",
     "fairness.recommenders.metrics:RECOMMENDERS_AUDIT",
+    "fairness.recommenders.quality.metrics:QUALITY_AUDIT",
+    "fairness.recommenders.exposure.metrics:EXPOSURE_AUDIT",
     "fairness.ads.metrics:ADS_AUDIT",
     "fairness.fences.metrics:FENCE_AUDIT",
     "fairness.scan.metrics:SCAN_AUDIT",

@@ -113,9 +113,8 @@ class Run:
         return None
 
 
-def private_folder(run: Run) -> Folder:
-    """Of a run that `open_run` gave."""
-    assert isinstance(run._private, Folder)
+def private_tables(run: Run) -> Folder | Mapping[str, pa.Table]:
+    """A folder, unless the run is not stored."""
     return run._private
 
 

@@ -20,7 +20,7 @@ from fairness.mobility.visit_counts import Level, VisitCounts
 from fairness.places.decimal import decimal_cells
 from fairness.places.hexagon import Hexagons
 from fairness.redact import redact
-from fairness.run import open_run, private_folder
+from fairness.run import open_run, private_tables
 
 Locate = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -96,8 +96,9 @@ def _stored_rows(path: str | Path) -> pa.Table:
     try:
         if str(path).endswith(".parquet"):
             return pq.read_table(path)
-        content = private_folder(open_run(path)).read(f"{POLICY_FILE}/part-00000.parquet")
-        return pq.read_table(pa.BufferReader(content))
+        folder = private_tables(open_run(path))
+        assert not isinstance(folder, Mapping)
+        return pq.read_table(pa.BufferReader(folder.read(f"{POLICY_FILE}/part-00000.parquet")))
     except (OSError, pa.ArrowException):
         raise InputError(
             f"{redact(str(path))}: no policy file can be read there. A run writes one under "

@@ -79,9 +79,9 @@ MEASUREMENTS = Table(
         "p_adjusted": _NUMBER,
         "verdict": _TEXT,
         "limit": _NUMBER,
-        "group_source": _TEXT,  # declared, inferred, census or platform
+        "group_source": _TEXT,  # declared, inferred, census, platform or venues
         "reason": _TEXT,  # what is missing, what a verdict assumes, or what would decide it
-        "direction": _TEXT,  # of a gap: whether the group's rate is higher or lower than the rest's
+        "direction": _TEXT,  # of a gap or a change: whether the value is higher or lower
     },
 )
 KEY = list(MEASUREMENTS.key)
@@ -128,6 +128,7 @@ TUNING = Table(
 )
 
 # `kl` is the criterion's divergence after re-ranking, averaged over its slices by their users.
+# It and the rest are measured on what is `held_out` of the fit: "users", "days" or "nothing".
 # `score_kept` is the share of the original lists' score; `mrr` needs held-out visits.
 RERANK_CURVE = Table(
     "rerank_curve",
@@ -139,7 +140,32 @@ RERANK_CURVE = Table(
         "mrr": _NUMBER,
         "chosen": pa.bool_(),
         "reason": _TEXT,
+        "held_out": _TEXT,
+        "users": _COUNT,
     },
+)
+
+# What each strength does to real hits, on the held-out lists. `low` and `high` are a 95% interval
+# for the change from strength 0.
+RERANK_COST = Table(
+    "rerank_cost",
+    key={
+        "recommender": _TEXT,
+        "metric": _TEXT,
+        "attribute": _TEXT,
+        "group": _TEXT,
+        "strength": _NUMBER,
+    },
+    values={
+        "value": _NUMBER,
+        "change": _NUMBER,
+        "low": _NUMBER,
+        "high": _NUMBER,
+        "users": _COUNT,
+        "chosen": pa.bool_(),
+        "reason": _TEXT,
+    },
+    since_format=4,
 )
 
 # Each measurement beside the night that it is compared with, where both have one definition.
@@ -288,6 +314,20 @@ SCAN_REGIONS = Table(
     since_format=3,
 )
 
+# What people visit and a recommender never shows: a venue, a kind of venue, or an area.
+UNSHOWN = Table(
+    "unshown",
+    key={
+        "recommender": _TEXT,
+        "attribute": _TEXT,
+        "group": _TEXT,
+        "area": _TEXT,
+        "location": _TEXT,
+    },
+    values={"name": _TEXT, "lat": _NUMBER, "lon": _NUMBER, "visitors": _COUNT},
+    since_format=4,
+)
+
 DETAILS = {
     table.name: table
     for table in (
@@ -308,6 +348,8 @@ DETAILS = {
         FENCE_GAPS,
         AUDIENCES,
         SCAN_REGIONS,
+        UNSHOWN,
+        RERANK_COST,
     )
 }
 

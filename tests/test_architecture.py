@@ -14,7 +14,7 @@ LAYERS = """
     geography groups mobility measuring evidence disclosure solvers
     recommenders ads fences scan population metrics
     completeness config store forgetting anonymity judging publishing
-    report run serving status webhook pipeline arrays api synthetic __init__
+    report run serving reranking status webhook pipeline arrays python_inputs api synthetic __init__
 """.split()  # noqa: SIM905
 SOURCE = [path for top in ("jobs", "fairness", "udfs") for path in (ROOT / top).rglob("*.py")]
 

@@ -19,7 +19,7 @@ from fairness.errors import PlacefairError
 from fairness.groups.members import CROSS
 from fairness.names import fold_text
 from fairness.store.results import Results
-from fairness.tables import DETAILS, MEASUREMENTS, PLACES
+from fairness.tables import DETAILS, MEASUREMENTS
 
 _NAMES = ("recommender", "campaign", "topic", "location", "area", "name")
 _OWN_WORDS = ("default", "group")
@@ -118,8 +118,11 @@ class IdScreen:
             for name in _groups(*pair)
         }
         venues = {
-            *tables[PLACES.name]["location"],
-            *(a for t in tables.values() for a in t.get("area", ()) if a),
+            name
+            for rows in tables.values()
+            for column in ("location", "area")
+            for name in rows.get(column, ())
+            if name
         }
         numbered = {name for name in venues if is_number(name) and len(name) < _LONG_NUMBER}
         chosen = {fold_text(word) for word in (*_OWN_WORDS, *_values(config)) if is_words(word)}

@@ -12,7 +12,7 @@ from fairness.checking.counts import Counts, count_inputs, row_counts
 from fairness.checking.damaged_names import damage_warnings
 from fairness.checking.refusals import BOOKKEEPING, NOT_REJECTS, judge_rows, rejects_of
 from fairness.checking.row_counts import RowCounts
-from fairness.checking.set_aside import Scope, by_date, by_id, by_place
+from fairness.checking.set_aside import Scope, by_dates, by_id, by_place
 from fairness.checking.spellings import final_names, find_spellings, merge_names
 from fairness.checking.venue_places import at_venues, by_own_place, places_of
 from fairness.engine.driver import Keep
@@ -59,9 +59,7 @@ def with_all_reasons(
 
     The venues must come first.
     """
-    dated = {
-        s: by_date(rows, s.kind, scope) if s.kind.has_days else rows for s, rows in typed.items()
-    }
+    dated = by_dates(typed, scope)
     spellings = find_spellings(dated, capacity)
     done, venues, warnings = {}, None, []
     campaigns: dict[str, str] = {}

@@ -1,14 +1,15 @@
 """Reasons to set a row aside that depend on the night, on other rows or on the venues."""
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairness.inputs.kind import InputKind
+from fairness.engine.driver import has_rows
+from fairness.inputs.kind import InputKind, InputSource
 from fairness.inputs.rows import set_aside, without_repeats
 from fairness.places.box import BoundingBox
 from fairness.places.scheme import PlaceScheme
@@ -36,16 +37,28 @@ class Scope:
         return self.area is not None or not self.by_venue
 
 
-def by_date(rows: DataFrame, kind: InputKind, scope: Scope) -> DataFrame:
+def by_dates(typed: Mapping[InputSource, DataFrame], scope: Scope) -> dict[InputSource, DataFrame]:
+    """Outcomes come after their lists. They end with `date` only where later lists exist."""
+
+    def runs_past_date(name: str) -> bool:
+        followed = (rows for source, rows in typed.items() if source.name == name)
+        return any(has_rows(rows.where(F.col("day") > F.lit(scope.date))) for rows in followed)
+
+    def dated(rows: DataFrame, kind: InputKind) -> DataFrame:
+        is_cut = not (kind.follows and scope.date) or runs_past_date(kind.follows)
+        return by_date(rows, kind, scope, is_cut)
+
+    return {s: dated(rows, s.kind) if s.kind.has_days else rows for s, rows in typed.items()}
+
+
+def by_date(rows: DataFrame, kind: InputKind, scope: Scope, ends_with_date: bool) -> DataFrame:
     """The date outranks a fault, or years of old faults would be held against tonight's rows."""
     reason, day = F.col("reason"), F.col("day")
     if not kind.column("time").required:
         tonight = F.when(day.isNull() & reason.isNull(), F.lit(scope.date or scope.today))
-        rows = rows.withColumns(
-            {"day": F.coalesce(day, tonight), "time": F.coalesce("time", tonight.cast("timestamp"))}
-        )
+        rows = rows.withColumn("day", F.coalesce(day, tonight))
     dated = F.when(reason == "unclosed_quote", reason)  # It may hide rows of any day.
-    if scope.date:
+    if scope.date and ends_with_date:
         dated = dated.when(day > F.lit(scope.date), "after_date")
     if scope.first_day and kind.is_windowed:
         dated = dated.when(day < F.lit(scope.first_day), "before_window")

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,10 +17,18 @@ _MOST_DAYS = 400  # Before the window, or else before the last row. A stray date
 _HANDOVER_DAYS = 14
 _FEWEST_DAILY_USERS = 5
 # Rows that never stood for an event, or not for one of the window.
-_NOT_LOST = ["before_window", "duplicate_id", "duplicate_row", "padding", "zero_count"]
+_NOT_LOST = [
+    *("before_window", "duplicate_id", "duplicate_row"),
+    *("padding", "zero_count", "not_relevant"),
+]
 
 
 def missing_days(counted: CountedInput, night: Night) -> Iterator[Shortfall]:
+    if counted.kind.follows:  # Its days after `date` are not over, or not this night's to miss.
+        days = counted.counts["day"].fillna(night.date)
+        counted = replace(counted, counts=counted.counts[days <= night.date])
+        if counted.kept.empty:
+            return
     kind, calendar = counted.kind, _Calendar(counted, night)
     of_all = calendar.of_input()
     if of_all.any():

@@ -78,6 +78,11 @@ def _needs(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
         if criterion.target == "history":
             yield f"the criterion {criterion.name}", HISTORY_INPUTS
     inputs = config.inputs
+    if inputs.outcomes or (recommenders and recommenders.compare):
+        yield "inputs.outcomes" if inputs.outcomes else "recommenders.compare", ("recommendations",)
+    if recommenders and recommenders.exposure_by_area:
+        needs = ("areas",), ("venues",), ("checkins",)
+        yield from (("recommenders.exposure_by_area", needed) for needed in needs)
     has_campaigns = inputs.deliveries or inputs.campaigns or inputs.breakdowns
     if ads and not has_campaigns:
         yield "ads", HISTORY_INPUTS

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from fairness.config.model import Config
-from fairness.inputs import HISTORY_INPUTS
+from fairness.inputs import BY_NAME, HISTORY_INPUTS
+from fairness.measuring.metric import CHANGE
 from fairness.population import USERS
 from fairness.seeds import fingerprint
 
@@ -36,7 +37,11 @@ def definitions(config: Config, targets: Mapping[str, str] | None = None) -> dic
                 settings["criteria"][criterion.name]["classes"] = "venue"
     for bands in (_at(settings, "inputs.census.bands") or {}).values():
         bands.pop("path", None)
-    inputs = {name: _at(spec, _OF_AN_INPUT) for name, spec in settings.get("inputs", {}).items()}
+    given = settings.get("inputs", {})
+    # An input that follows another defines only its own metrics, so adding it ends no history.
+    inputs = {
+        name: _at(spec, _OF_AN_INPUT) for name, spec in given.items() if not BY_NAME[name].follows
+    }
     shared = (
         _at(settings, _FOR_EVERY_METRIC),
         {name: reading for name, reading in inputs.items() if reading},
@@ -53,7 +58,11 @@ def definitions(config: Config, targets: Mapping[str, str] | None = None) -> dic
         for name, metric in config.metrics.items()
     }
     found[OTHER_METRICS] = found[USERS.name]
-    return found | {name: f"{found[name]}-{table}" for name, table in (targets or {}).items()}
+    return found | {
+        each: f"{found[each]}-{table}"
+        for name, table in (targets or {}).items()
+        for each in (name, name + CHANGE)
+    }
 
 
 def target_fingerprint(table: pd.DataFrame) -> str:

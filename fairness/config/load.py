@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 import typing
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,15 @@ from fairness.config.model import Config
 from fairness.errors import ConfigError
 from fairness.evidence.settings import Limits
 from fairness.inputs import INPUTS
+from fairness.inputs.columns import LAT, SHAPE
 from fairness.measuring.metric import Metric
 from fairness.places import SCHEMES
+from fairness.places.venue import VenueIds
 from fairness.redact import redact
 
 _KINDS = [scheme.model_fields["kind"].default for scheme in SCHEMES]
 # Pydantic names the member of a union in an error's path; the user never typed these.
-_UNION_TAGS = {"by name", "as table", "str", "int", *_KINDS}
+_UNION_TAGS = {"by name", "as table", "as group", "str", "int", *_KINDS}
 _BELONGS_AT_TOP = "it belongs at the top of the file, above the first [section]"
 
 
@@ -41,10 +43,38 @@ def load_config(
         for kind in INPUTS:
             if kind.audit and kind.name in inputs:
                 settings.setdefault(kind.audit, {})
-    config = _validated(settings, name, folder)
+    config = _with_shown_length(_validated(settings, name, folder))
     if mistakes := list(incoherences(config)):
         raise _error(name, mistakes)
     return config
+
+
+def _with_shown_length(config: Config) -> Config:
+    """A repair's cost in hits is of use only for lists as long as those that are audited."""
+    section = config.recommenders
+    if not (section and section.rerank and section.top_k and config.inputs.outcomes):
+        return config
+    if "length" in section.rerank.model_fields_set:
+        return config
+    repair = section.rerank.model_copy(update={"length": section.top_k})
+    return config.model_copy(update={"recommenders": section.model_copy(update={"rerank": repair})})
+
+
+def with_places_as_given(config: Config, frames: Mapping[str, Sequence[str]]) -> Config:
+    """Lists in a frame often have no coordinates at all, and their places are then the venues.
+
+    `frames` has the columns of each input that is one.
+    """
+    section, named = config.recommenders, config.inputs.named()
+    if not section or "locations" in section.model_fields_set:
+        return config
+    for name in named.keys() & {"recommendations", "venues"}:
+        columns = [*frames.get(name, ()), *named[name].columns]
+        if name not in frames or LAT.is_among(columns) or SHAPE.is_among(columns):
+            return config
+    if "recommendations" in frames:
+        section = section.model_copy(update={"locations": VenueIds()})
+    return config.model_copy(update={"recommenders": section})
 
 
 def default_output(config: Path) -> str:

@@ -5,17 +5,21 @@ from dataclasses import replace
 
 from fairness.disclosure.concealed import CONCEALED
 from fairness.disclosure.isolation import to_conceal
-from fairness.disclosure.user_sets import SetName, UserSets, labelled
+from fairness.disclosure.user_sets import EVERYONE, SetName, UserSets, labelled
 from fairness.groups.members import Members
 from fairness.measuring.measurement import Measurement
 
 
 def with_complements_concealed(
-    measurements: Sequence[Measurement], members: Sequence[Members], min_users: int
+    measurements: Sequence[Measurement],
+    members: Sequence[Members],
+    min_users: int,
+    with_everyone: bool = False,
 ) -> list[Measurement]:
     """For all measurements by group of one set of users, whose attributes are `members`.
 
     The marked ones keep their values, which verdicts need, until the run is published.
+    `with_everyone` says that the rows without an attribute are rates too.
     """
     if not members:
         return list(measurements)
@@ -23,6 +27,13 @@ def with_complements_concealed(
     valued = [m for m in measurements if m.value is not None and m.key.group is not None]
     wanted = {name for measured in valued for name in _sums_behind(measured)}
     hidden = to_conceal(sets, sets.people(), wanted, min_users)
+    hides_everyone = False
+    if with_everyone:  # Where everyone's rate would cost several others, it goes in their place.
+        beside_it = to_conceal(sets, sets.people(), {*wanted, EVERYONE}, min_users) - {EVERYONE}
+        hides_everyone = len(beside_it) > len(hidden) + 1 or any(
+            not g for _, g in beside_it - hidden
+        )
+        hidden = hidden if hides_everyone else beside_it
     partly_hidden = {attribute for attribute, group in hidden if group}
     # A ratio and its group's rate give the reference's rate, and the reference's own ratio is 1.
     hidden_references = {
@@ -32,6 +43,8 @@ def with_complements_concealed(
     }
 
     def tells(measured: Measurement) -> bool:
+        if measured.key.attribute is None:
+            return hides_everyone
         if measured.is_shut_out:  # Its ratio is always 0, and its gap is the other groups' rate.
             return not _is_ratio(measured) and measured.key.attribute in partly_hidden
         against = measured.metric.name, measured.key.attribute

@@ -17,7 +17,11 @@ from fairness.evidence.inference import (
     with_second_estimate,
     without_pass,
 )
-from fairness.evidence.intervals import Z
+from fairness.evidence.intervals import Z, around_divergence
+from fairness.evidence.peers import Peers, PeerTest
+from fairness.evidence.resampling import Resampler, Statistic
+from fairness.evidence.strata import with_left_out
+from fairness.groups.label_errors import LabelErrors
 from fairness.groups.members import Members
 from fairness.measuring.measurement import Measurement
 
@@ -27,20 +31,34 @@ _NEGLIGIBLE = 0.001
 
 @dataclass(frozen=True)
 class Target:
-    """Groups x places, or the users' own history as users x places. With neither, `overall`."""
+    """Groups x places, or the users' own history as users x places, or other users of the log.
+
+    With none of these it is `overall`.
+    """
 
     fixed: np.ndarray | None = None
     history: sparse.csr_array | None = None
+    peers: Peers | None = None
+
+    def resampled(
+        self, test: DivergenceTest, batch: int | None = None
+    ) -> tuple[Resampler, Statistic]:
+        if self.peers:
+            return PeerTest(test, self.peers).resampled(batch)
+        return test.resampled(self.fixed, self.history, batch)
 
     def replicates(self, test: DivergenceTest) -> Replicates:
+        if self.peers:
+            return PeerTest(test, self.peers).replicates()
         if self.history is not None:
             return test.against_history(self.history)
         return test.against_overall() if self.fixed is None else test.against_fixed(self.fixed)
 
     def merged(self, into: sparse.csr_array) -> "Target":
-        return Target(
-            *(None if side is None else side @ into for side in (self.fixed, self.history))
+        fixed, history = (
+            None if side is None else side @ into for side in (self.fixed, self.history)
         )
+        return Target(fixed, history, self.peers)
 
 
 def weigh_slices(
@@ -53,9 +71,16 @@ def weigh_slices(
     """`slices` is by position among the test's. `coarser` gives each place's larger cell."""
     replicates, worst = target.replicates(test), -math.log(test.alpha)
     busiest = busiest_shares(members.weights, test.counts.sum(axis=1))
-    errors = members.undoable_errors
+    if target.peers:  # The other side can hide a bias just as well.
+        busiest = np.fmax(
+            busiest, target.peers.busiest_others(members.weights, test.counts.sum(axis=1))
+        )
+    # Labels that come from a home area are the same for all who live there.
+    within = target.peers if target.peers and target.peers.strata else None
+    errors = None if within else members.undoable_errors
+    left_out = PeerTest(test, within).compared()[2] if within else None
     if errors:
-        linear, upper = test.unmixed(errors, target.fixed, target.history)
+        linear, upper = _unmixed(*target.resampled(test), errors)
     is_noisy = (np.nan_to_num(replicates.null[:, list(slices)]).mean(axis=0) > _NEGLIGIBLE).any()
     floors = [
         (cells, _lowest_limits(test, target, cell_of))
@@ -67,10 +92,21 @@ def weigh_slices(
             measured = reaching(with_second_estimate(measured, linear[at]), min(upper[at], worst))
         elif members.errors:
             measured = without_pass(measured, worst, UNKNOWN_MIX)
+        if left_out is not None:
+            measured = with_left_out(measured, left_out[at], worst)
         measured = if_dominated(
             measured, busiest[at] if test.slicing == "group" else busiest.max(), worst
         )
         yield replace(measured, coarser=tuple((cells, limits[at]) for cells, limits in floors))
+
+
+def _unmixed(
+    resampler: Resampler, statistic: Statistic, errors: LabelErrors
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each slice's divergence with the labels' errors undone, and its upper end."""
+    values = statistic(errors.unmixed(resampler.observed()))[0]
+    none, resampled = np.zeros(len(values)), resampler.bootstrapped(statistic, errors)
+    return values, values + around_divergence(none, none, resampled).above
 
 
 def _lowest_limits(test: DivergenceTest, target: Target, cell_of: np.ndarray) -> np.ndarray:

@@ -8,8 +8,7 @@ from scipy import sparse
 
 from fairness.evidence.inference import TIE, Replicates
 from fairness.evidence.intervals import around_divergence, quietly
-from fairness.evidence.resampling import Resampler
-from fairness.groups.label_errors import LabelErrors
+from fairness.evidence.resampling import FEW_REPLICATES, Resampler, Statistic
 from fairness.seeds import generator
 from udfs.jit import kernel
 
@@ -17,8 +16,7 @@ Slicing = Literal["group", "place", "none"]
 
 _MOST_DRAWS = 10**12
 _BATCH_ENTRIES = 4_000_000
-_WELL_FILLED = 10  # Users in effect, from which a bootstrap's estimate of a cell's bias holds.
-_BASELINE_REPLICATES = 100  # A mean needs fewer than a tail does.
+WELL_FILLED = 10  # Users in effect, from which a bootstrap's estimate of a cell's bias holds.
 
 
 @dataclass(frozen=True)
@@ -37,13 +35,13 @@ class DivergenceTest:
         # With the unlabelled as a last group, the groups add up to everyone.
         no_group = 1 - self.members.sum(axis=1)
         members = sparse.hstack([self.members, no_group[:, None]], format="csr")
-        counts = sparse.hstack([self.counts, self._noise_of_users()[:, None]], format="csr")
+        counts = sparse.hstack([self.counts, self.noise_of_users()[:, None]], format="csr")
         resampler = Resampler(counts, members, self.replicates, self.seed)
         is_filled = self._is_well_filled(self.counts)
 
         def statistic(sums: np.ndarray) -> np.ndarray:
             probe, target = self._overall_sides(sums[..., :-1])
-            both = _divergence_and_part(probe, target, self.alpha, is_filled)
+            both = divergence_and_part(probe, target, self.alpha, is_filled)
             noise = np.ones(both.shape[:2])
             if self.slicing == "group":
                 noise = sums[:, :-1, -1] / probe.sum(axis=2) ** 2
@@ -54,21 +52,25 @@ class DivergenceTest:
         with quietly():
             baseline = np.nanmean(null, axis=0)
             measured = statistic(resampler.observed())
-            sure = _sure_bias(measured, resampled, baseline)
-            as_noisy = _at_noise(null, shuffled[..., 2], measured[0, :, 2])
+            sure = sure_bias(measured, resampled, baseline)
+            as_noisy = at_noise(null, shuffled[..., 2], measured[0, :, 2])
             most = np.nanmean(as_noisy, axis=0)
         if self.slicing == "group":
             most = np.fmax(most, self._own_baselines())
         return Replicates(null, around_divergence(most, sure, resampled[..., 0]), as_noisy)
 
-    def _noise_of_users(self) -> np.ndarray:
-        """What each user adds to a group's variance: in part by rows, in part by their square."""
+    def noise_of_users(self, usual: float | None = None) -> np.ndarray:
+        """What each user adds to a group's variance: in part by rows, in part by their square.
+
+        `usual` is how often two users' rows agree, if not as often as any two of the log.
+        """
         rows = self.counts.sum(axis=1)
         overall = self.counts.sum(axis=0) / rows.sum()
         # Two rows of one user agree more often than those of two users, as far as tastes differ.
         agreeing = (self.counts.power(2).sum(axis=1) - rows * rows.min()) / rows**2
         pairs = 1 - rows.min() / rows
-        likeness = agreeing.sum() / pairs.sum() - overall @ overall if pairs.any() else 0
+        usual = overall @ overall if usual is None else usual
+        likeness = agreeing.sum() / pairs.sum() - usual if pairs.any() else 0
         return rows * rows.min() + np.clip(likeness, 0, 1) * rows**2
 
     def _overall_sides(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +84,7 @@ class DivergenceTest:
         """
         shape = self.members.shape[1], self.counts.shape[1]
         overall = np.broadcast_to(self.counts.sum(axis=0), shape)
-        null = replace(self, replicates=_BASELINE_REPLICATES).against_fixed(overall).null
+        null = replace(self, replicates=FEW_REPLICATES).against_fixed(overall).null
         # The group is part of the log that it is compared with.
         others = 1 - self.members.T @ self.counts.sum(axis=1) / self.counts.sum()
         return np.nan_to_num(null).mean(axis=0) * others
@@ -101,18 +103,17 @@ class DivergenceTest:
             Resampler(both, self.members, self.replicates, self.seed), is_filled
         )
 
-    def unmixed(
+    def resampled(
         self,
-        errors: LabelErrors,
         fixed: np.ndarray | None = None,
         history: sparse.csr_array | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each slice's divergence with the labels' errors undone, and its upper end."""
+        batch: int | None = None,
+    ) -> tuple[Resampler, Statistic]:
+        """What to resample, and how its sums give each slice's divergence."""
         places = self.counts.shape[1]
         counts = (
             self.counts if history is None else sparse.hstack([self.counts, history], format="csr")
         )
-        resampler = Resampler(counts, self.members, self.replicates, self.seed)
         unlabelled = (1 - self.members.sum(axis=1)) @ self.counts
 
         def statistic(sums: np.ndarray) -> np.ndarray:
@@ -124,16 +125,12 @@ class DivergenceTest:
                 target = self._slices(sums[..., places:] if fixed is None else fixed[None])
             return divergence(probe.clip(min=0), target.clip(min=0), self.alpha)
 
-        values = statistic(errors.unmixed(resampler.observed()))[0]
-        none = np.zeros(len(values))
-        return values, values + around_divergence(
-            none, none, resampler.bootstrapped(statistic, errors)
-        ).above
+        return Resampler(counts, self.members, self.replicates, self.seed, batch), statistic
 
     def _is_well_filled(self, counts: sparse.csr_array) -> np.ndarray:
         """Slices x outcomes."""
         sums, squares = ((self.members.power(n).T @ counts.power(n)).toarray() for n in (1, 2))
-        return self._slices((sums**2 > _WELL_FILLED * squares)[None])[0]
+        return self._slices((sums**2 > WELL_FILLED * squares)[None])[0]
 
     def _slices(self, sums: np.ndarray) -> np.ndarray:
         """From (replicates, groups, places) to (replicates, slices, outcomes)."""
@@ -154,7 +151,7 @@ class DivergenceTest:
 
         def statistic(sums: np.ndarray) -> np.ndarray:
             probe, its_target = sides(sums)
-            both = _divergence_and_part(probe, its_target, self.alpha, is_filled)
+            both = divergence_and_part(probe, its_target, self.alpha, is_filled)
             measures = [both[..., 0], both[..., 1], _chi_square(probe, observed[0])]
             if fixed is None:
                 measures.append(_paired_noise(probe, its_target, observed, target))
@@ -165,12 +162,12 @@ class DivergenceTest:
         for index in np.flatnonzero((observed[0].sum(axis=1) > 0) & (target[0].sum(axis=1) > 0)):
             noise = replicated[:, index, 2]
             null[:, index] = self._follower(observed[0, index], target[0, index], noise, int(index))
-        measured = _divergence_and_part(observed, target, self.alpha, is_filled)
+        measured = divergence_and_part(observed, target, self.alpha, is_filled)
         with quietly():
             baseline = np.nanmean(null, axis=0)
             most = np.fmax(baseline, np.nanmean(replicated[..., 0], axis=0) - measured[0, :, 0])
             margins = around_divergence(
-                most, _sure_bias(measured, replicated, baseline), replicated[..., 0]
+                most, sure_bias(measured, replicated, baseline), replicated[..., 0]
             )
         if fixed is not None:
             return Replicates(null, margins)
@@ -208,10 +205,10 @@ class DivergenceTest:
 
 def divergence(probe: np.ndarray, target: np.ndarray, alpha: float) -> np.ndarray:
     """KL along the last of three axes, from unnormalised weights. NaN where a side is empty."""
-    return _divergence_and_part(probe, target, alpha, np.zeros(probe.shape[1:], bool))[..., 0]
+    return divergence_and_part(probe, target, alpha, np.zeros(probe.shape[1:], bool))[..., 0]
 
 
-def _divergence_and_part(
+def divergence_and_part(
     probe: np.ndarray, target: np.ndarray, alpha: float, among: np.ndarray
 ) -> np.ndarray:
     """Along a last axis: the KL, and the sum of the shares of the outcomes `among`."""
@@ -243,7 +240,7 @@ def _divergence(
     return values
 
 
-def _at_noise(null: np.ndarray, noise: np.ndarray, own: np.ndarray) -> np.ndarray:
+def at_noise(null: np.ndarray, noise: np.ndarray, own: np.ndarray) -> np.ndarray:
     """Each shuffled group's value, had it the real group's noise.
 
     A shuffled group that draws a very busy user diverges far more than others. That long tail says
@@ -255,7 +252,7 @@ def _at_noise(null: np.ndarray, noise: np.ndarray, own: np.ndarray) -> np.ndarra
     return null * (own / noise) ** slope.clip(0, 1)
 
 
-def _sure_bias(measured: np.ndarray, resampled: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+def sure_bias(measured: np.ndarray, resampled: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     """The bootstrap's estimate of the bias, from the well-filled cells alone."""
     return np.clip(np.nanmean(resampled[..., 1], axis=0) - measured[0, :, 1], 0, baseline)
 

@@ -15,6 +15,8 @@ from udfs.jit import kernel
 Statistic = Callable[[np.ndarray], np.ndarray]
 """From sums of shape (replicates, groups, columns) to an array with a row per replicate."""
 
+FEW_REPLICATES = 100  # A mean or a deviation needs fewer than a tail does.
+
 _BATCH_REPLICATES = 50
 _BATCH_ENTRIES = 4_000_000
 
@@ -23,24 +25,36 @@ class Resampler:
     """`counts` is users x columns, and `members` users x groups.
 
     Draws depend on the seed and the number of users alone, so tests over the same users share
-    their replicates, and the correction across tests sees how they move together.
+    their replicates, and the correction across tests sees how they move together. That needs
+    batches of one size, which tests of different widths get by giving the same `batch`.
     """
 
     def __init__(
-        self, counts: sparse.csr_array, members: sparse.csr_array, replicates: int, seed: int
+        self,
+        counts: sparse.csr_array,
+        members: sparse.csr_array,
+        replicates: int,
+        seed: int,
+        batch: int | None = None,
     ) -> None:
         self._matrices = (*_arrays(counts), *_arrays(members))
         self._users, self._shape = counts.shape[0], (members.shape[1], counts.shape[1])
-        self._replicates, self._seed = replicates, seed
+        self._replicates, self._seed, self._batch = replicates, seed, batch
 
     def observed(self) -> np.ndarray:
         return self._sums(self._own_labels(), np.ones((1, self._users), np.uint8))
 
-    def shuffled(self, statistic: Statistic) -> np.ndarray:
-        """The statistic when users swap their groups at random."""
+    def shuffled(self, statistic: Statistic, strata: np.ndarray | None = None) -> np.ndarray:
+        """The statistic when users swap their groups at random, within `strata` if given."""
+        order = np.argsort(np.zeros(self._users) if strata is None else strata, kind="stable")
+        ends = np.flatnonzero([] if strata is None else np.diff(strata[order])) + 1
 
         def sums(rng: np.random.Generator, size: int) -> np.ndarray:
-            labels = rng.permuted(np.tile(self._own_labels(), (size, 1)), axis=1)
+            labels = np.tile(order.astype(np.int32), (size, 1))
+            for block in np.split(labels, ends, axis=1):
+                rng.permuted(block, axis=1, out=block)
+            if strata is not None:
+                labels[:, order] = labels.copy()
             return self._sums(labels, np.ones((1, self._users), np.uint8))
 
         return self._in_batches("shuffle", sums, statistic)
@@ -74,7 +88,7 @@ class Resampler:
         statistic: Statistic,
     ) -> np.ndarray:
         entries = max(self._users // 4, self._shape[0] * self._shape[1], 1)
-        step = int(np.clip(_BATCH_ENTRIES // entries, 1, _BATCH_REPLICATES))
+        step = self._batch or int(np.clip(_BATCH_ENTRIES // entries, 1, _BATCH_REPLICATES))
 
         def batch(start: int) -> np.ndarray:
             rng = generator(self._seed, purpose, start)

@@ -50,8 +50,9 @@ def judge(
     is_open &= ~_text(table["reason"]).str.contains(NO_PASS) | (harm["least"] > harm["allowed"])
     finest = _finest_that_could_pass(table, coarser)
     exact = [n for n, m in metrics.items() if m.comparison and m.comparison.tested_by == "nothing"]
-    is_exact = table["metric"].isin(exact).rename("is_exact")
-    rows = pd.concat([table[["baseline"]], harm, finest, is_exact], axis=1)[is_open]
+    signed = [n for n, m in metrics.items() if m.comparison and m.comparison.is_signed]
+    kinds = {"is_exact": table["metric"].isin(exact), "is_signed": table["metric"].isin(signed)}
+    rows = pd.concat([table[["baseline"]], harm, finest], axis=1).assign(**kinds)[is_open]
     table = undecided(
         table, pd.Series([_what_would_decide(row) for row in rows.itertuples()], rows.index, object)
     )
@@ -110,14 +111,14 @@ def _what_would_decide(row: Any) -> str:
         return "counts and outlines of the same areas, for the whole market, would decide it"
     if row.least > row.allowed:
         return "past the limit, but chance could explain it; more users would decide it"
-    if row.allowed <= 0:
+    if row.allowed <= 0 and not row.is_signed:
         return "this limit allows no disparity at all, so it can be breached but never passed"
     if isinstance(row.cells, str) and row.most - row.excess > row.allowed / 2:
         return (
             f"the cells are too fine for these users, and chance alone gives {row.baseline:.2g}; "
             f"{row.cells} could support a pass, as could more users"
         )
-    estimate = min(max(row.excess, row.least, 0), row.most)
+    estimate = min(max(row.excess, row.least, -math.inf if row.is_signed else 0), row.most)
     reach = row.most - estimate if estimate < row.allowed else estimate - row.least
     times = (reach / max(abs(estimate - row.allowed), 1e-9)) ** 2
     if times > 100:

@@ -35,6 +35,19 @@ class Atlas:
             self.areas.places["name"].reindex(ids) if self.areas else pd.Series(None, ids, object)
         )
 
+    @property
+    def has_homes_without_points(self) -> bool:
+        return self.homes is not None and bool(self.homes["lat"].isna().any())
+
+    def home_points(self) -> pd.DataFrame:
+        """By user: `lat` and `lon`. A home that is only an area gets a point inside it."""
+        assert self.homes is not None
+        points = self.homes[["lat", "lon"]].astype(float)
+        if self.areas is None:
+            return points
+        inside = self.areas.places.reindex(self.homes["area"]).set_axis(points.index)
+        return points.fillna(inside[["lat", "lon"]])
+
     def placed(self, homes: pd.DataFrame) -> pd.DataFrame:
         """Given homes, by user. One that names no area gets that of its point."""
         known, named = self.known_areas, homes["area"].dropna()

@@ -58,6 +58,11 @@ class Members:
         return self.weights[:, [group]].toarray().ravel()
 
 
+def everyone(users: int) -> Members:
+    """One group that has no name, of an attribute that has none."""
+    return Members("", [""], sparse.csr_array(np.ones((users, 1))))
+
+
 class Groups:
     """Every attribute's memberships, from rows of (user, attribute, group, weight)."""
 

@@ -17,6 +17,7 @@ _DECLARED = (
     "fairness.inputs.groups:DeclaredGroups",
     "fairness.inputs.groups:Profiles",
     "fairness.inputs.recommendations:Recommendations",
+    "fairness.inputs.outcomes:Outcomes",
     "fairness.inputs.ads:Interests",
     "fairness.inputs.ads:Deliveries",
     "fairness.inputs.geography:Areas",

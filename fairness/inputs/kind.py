@@ -36,6 +36,7 @@ class InputKind:
 
     has_days = False  # Rows belong to the day of their `time`, and are stored between nights.
     is_windowed = False  # Only the last `window_days` count.
+    follows: str | None = None  # Rows after `date` count, unless that input has such rows too.
     # Summing is worth its shuffle only where a day's rows often agree.
     stored_as: Literal["events", "daily rows", "daily sums"] = "events"
     is_in_order = False  # A file lists each user's rows as they happened.

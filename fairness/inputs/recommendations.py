@@ -26,6 +26,16 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _LISTS_OF_VENUES = "recommendations recs venues venue_ids items item_ids ids"
+LISTED_VENUE = replace(VENUE, synonyms=(*VENUE.synonyms, _LISTS_OF_VENUES))
+RECOMMENDER = InputColumn("recommender", "text", ("model algorithm",), default="default")
+REQUEST = InputColumn("request", "id", ("request_id",), per_event=True)
+
+
+def _origin(name: str, *spellings: str) -> InputColumn:
+    """Where the user was. It is no reason to set a row aside, so any number will do."""
+    whose = ("origin", "user", "request", "query")
+    synonyms = " ".join(f"{each}_{spelling}" for each in whose for spelling in (name, *spellings))
+    return InputColumn(f"origin_{name}", "number", (synonyms,), sparse=True)
 
 
 class Recommendations(InputKind):
@@ -34,11 +44,13 @@ class Recommendations(InputKind):
         USER,
         replace(TIME, required=False, filled=True, if_absent="all rows belong to the audit's date"),
         *(LAT, LON),
-        replace(VENUE, synonyms=(*VENUE.synonyms, _LISTS_OF_VENUES)),
-        InputColumn("recommender", "text", ("model algorithm",), default="default"),
+        LISTED_VENUE,
+        RECOMMENDER,
         InputColumn("rank", "number", ("position",), range=(0, MAX_COUNT), whole=True, sparse=True),
-        InputColumn("request", "id", ("request_id",), per_event=True),
+        REQUEST,
         InputColumn("score", "number", ("prediction scores",), per_event=True),
+        _origin("lat", "latitude"),
+        _origin("lon", "longitude", "lng"),
     )
     audit = "recommenders"
     has_days = is_windowed = at_venues = may_have_other_users = True

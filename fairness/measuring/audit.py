@@ -54,6 +54,7 @@ class AuditData:
     """By campaign."""
     limit_of: Callable[[str, str], float | None]
     """A metric's limit for one system. It is for proposing repairs: judging comes later."""
+    zone: str = "UTC"
 
 
 @dataclass

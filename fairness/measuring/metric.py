@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, Literal
 
@@ -27,6 +27,8 @@ class Comparison:
     parity: float = 0
     """The value where there is no disparity. Unless it is 0, a limit is a bound on the value."""
     tested_by: Literal["resampling", "few shuffles", "nothing"] = "resampling"
+    is_signed: bool = False
+    """It can be better than parity too, as a change can."""
     is_symmetric: bool = False
     """Between just two groups, both have the same value."""
     rate: Metric | None = None
@@ -53,7 +55,7 @@ class Metric:
     sentence: str
     """What it measures, for a reader who is no statistician."""
     owner: Owner
-    unit: Literal["share", "nats", "count", "revenue", "number"] = "share"
+    unit: Literal["share", "nats", "count", "revenue", "km", "number"] = "share"
     comparison: Comparison | None = None
     inputs: tuple[str, ...] = ()
     """Those without which it is not measured."""
@@ -66,6 +68,31 @@ class Metric:
     """Inputs that it uses if they are given, groups aside. A night short of one has no pass."""
     sums_to_one: bool = False
     """Over an attribute's groups, so that the others' values give away a small group's."""
+    changed: Metric | None = None
+    """If it is a change from the baseline: of what."""
+
+
+CHANGE = "_change"
+
+
+def change_of(metric: Metric, worse: Literal["higher", "lower"]) -> Metric:
+    """A recommender's value less the baseline's. Its limit is the worsening allowed."""
+    title = metric.title if metric.title == metric.name else lowered(metric.title)
+    claim = "for {who}, {what} does worse than the baseline in " + title
+    return replace(
+        metric,
+        name=metric.name + CHANGE,
+        title=f"Change in {title}",
+        sentence=f"A recommender's {title}, less that of the baseline.",
+        comparison=Comparison(claim, worse, is_signed=True),
+        settings=(*metric.settings, "recommenders.compare"),
+        changed=metric,
+    )
+
+
+def lowered(title: str) -> str:
+    """For the middle of a sentence. NDCG and Gini keep their capitals."""
+    return title if title.split()[0] in ("NDCG", "Gini") else title[0].lower() + title[1:]
 
 
 def declared_in(module: Mapping[str, object]) -> tuple[Metric, ...]:

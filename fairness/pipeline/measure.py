@@ -90,6 +90,7 @@ def measure(
         atlas,
         fences,
         partial(limit_of, config.limits),
+        config.zone,
     )
     for audit in audits:
         result.extend(audit.run(data, *([getattr(config, audit.section)] if audit.section else [])))

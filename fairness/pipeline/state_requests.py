@@ -25,7 +25,7 @@ def state_request(source: InputSource, config: Config) -> StateRequest:
     needs_events = {
         Checkins.name: config.infers_homes
         or (audit and audit.study and not _studies_traces(config)),
-        Recommendations.name: audit and audit.rerank,
+        Recommendations.name: audit and (audit.rerank or config.inputs.outcomes),
     }
     by_day = source.kind.stored_as != "events" and not needs_events.get(source.name)
     first_day = config.first_day if source.kind.is_windowed else None

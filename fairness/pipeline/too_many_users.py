@@ -57,7 +57,9 @@ class UserLimit:
             # One task, since each of Spark's would read this many rows.
             head = one_each(rows.coalesce(1).limit(count))
             read, users = self._count(
-                by_date(head, source.kind, self.scope) if source.kind.has_days else head
+                by_date(head, source.kind, self.scope, ends_with_date=True)
+                if source.kind.has_days
+                else head
             )
             if users > limit and self._kept_users(source, head) > limit:
                 raise CapacityError(f"{source}: distinct users", "max_users", limit)

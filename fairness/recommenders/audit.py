@@ -10,34 +10,39 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import collect, has_rows
 from fairness.engine.frames import stacked
 from fairness.errors import ConfigError
-from fairness.groups.members import Groups
 from fairness.measuring.audit import AuditData, AuditResult
 from fairness.mobility.sessions import checkin_trips
 from fairness.places.grid import Grid
 from fairness.places.scheme import PlaceScheme
 from fairness.progress import progress
 from fairness.recommenders import logs
+from fairness.recommenders.baseline import known_baseline
 from fairness.recommenders.chance import weigh_divergences
+from fairness.recommenders.changes import divergence_changes
 from fairness.recommenders.class_rules import disagreements
 from fairness.recommenders.classes import Sites, location_classes, site_classes
+from fairness.recommenders.counts import Counts
 from fairness.recommenders.coverage import head_counts, unlabelled, with_shut_out
 from fairness.recommenders.criteria import SLICE, contributions, divergences
 from fairness.recommenders.cube import LOG, Cube, build_cube, null_text
 from fairness.recommenders.explain import shareable_shares
+from fairness.recommenders.known_names import with_known_names
 from fairness.recommenders.locations import describe_locations
-from fairness.recommenders.rerank.repair import rerank
-from fairness.recommenders.settings import Criterion, Recommenders, Study
+from fairness.recommenders.rerank.audit import repair, simulated_candidates
+from fairness.recommenders.settings import PAPER_CRITERIA, Criterion, Recommenders, Study
 from fairness.recommenders.slices import mean_over_users, measure_slices
+from fairness.recommenders.strata import stratification
 from fairness.recommenders.study.candidates import candidate_rule, find_neighbours
 from fairness.recommenders.targets import fixed_targets
-from fairness.tables import PLACES, RERANK_CURVE, SHARES, TUNING, UNLABELLED
+from fairness.recommenders.within import measure_within
+from fairness.tables import PLACES, SHARES, TUNING, UNLABELLED
 
 if TYPE_CHECKING:
     from fairness.recommenders.study.run import StudyResult
 
 
 def measure(data: AuditData, settings: Recommenders) -> AuditResult:
-    settings = _with_known_attribute(settings, data.groups)
+    settings = with_known_names(settings, data)
     scheme, venues = settings.locations, data.tables.get("venues")
     sites = Sites(scheme, venues if settings.classes_by_venue else None)
     mixes = classes = None
@@ -45,15 +50,15 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
         mixes = data.keep(location_classes(venues, own, scheme))
         classes = site_classes(mixes, own if settings.classes_by_venue else None)
     criteria = _measurable(settings, data, has_classes=classes is not None)
+    if not criteria:
+        return AuditResult()
 
-    result, observed, candidates = AuditResult(), [], []
+    result, observed, study = AuditResult(), [], None
     if (log := data.tables.get("recommendations")) is not None:
         observed.append(logs.observations(log, settings, sites))
-        candidates.append(logs.candidates(log, sites))
     if settings.study:
         study = _study(data, settings.study, scheme, mixes)
         observed.append(logs.replay_observations(data.keep(study.replayed), settings.study.steps))
-        candidates.append(study.candidates.withColumn("site", F.col("location")))
         result.extend(AuditResult(study.measurements, {TUNING.name: study.tuning}))
     if mixes is not None:
         result.warnings += _class_warnings(mixes, criteria, settings, data)
@@ -74,11 +79,9 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
 
     if settings.rerank:
         progress.info("Re-ranking")
-        repaired = rerank(
-            stacked(candidates), cube, targets, settings, data.sampling, data.capacity, data.keep
-        )
-        result.details[RERANK_CURVE.name] = repaired.curve
-        result.private["reranked"] = repaired.lists
+        are_venues = not scheme.holds_several_venues
+        lists = simulated_candidates(study.candidates, study.places, are_venues) if study else None
+        result.extend(repair(data, settings, cube, targets, sites, lists))
     return result
 
 
@@ -108,14 +111,6 @@ def _class_warnings(
     return list(disagreements(stacked(counts), classes, data)) if counts else []
 
 
-def _with_known_attribute(settings: Recommenders, groups: Groups) -> Recommenders:
-    if not (settings.rerank and settings.rerank.attribute):
-        return settings
-    attribute = groups.known(settings.rerank.attribute, "recommenders.rerank.attribute")
-    repair = settings.rerank.model_copy(update={"attribute": attribute})
-    return settings.model_copy(update={"rerank": repair})
-
-
 def _measurable(settings: Recommenders, data: AuditData, has_classes: bool) -> list[Criterion]:
     """The paper's criteria apply as far as the inputs allow; the user's own all must."""
 
@@ -128,8 +123,15 @@ def _measurable(settings: Recommenders, data: AuditData, has_classes: bool) -> l
             return "history; add [inputs.checkins]"
         return None
 
+    has_other_metrics = "recommendations" in data.tables and not settings.rerank
+    has_other_metrics &= "outcomes" in data.tables or "venues" in data.tables
     possible = [criterion for criterion in settings.all_criteria if not lacks(criterion)]
-    for criterion in settings.criteria if possible else settings.all_criteria:
+    asked_for = [c for c in settings.all_criteria if c not in PAPER_CRITERIA]
+    for criterion in (
+        asked_for
+        if possible or (has_other_metrics and not settings.study)
+        else settings.all_criteria
+    ):
         if lacking := lacks(criterion):
             raise ConfigError(f"The criterion {criterion.name} needs {lacking}.")
     return possible
@@ -176,7 +178,13 @@ def _divergences(
     data: AuditData,
 ) -> AuditResult:
     progress.info("Measuring divergences")
-    contributed = data.keep(contributions(cube, criteria, settings.alpha, targets))
+    strata = {
+        c.name: stratification(c.within, f"`within` of {c.name}", data)
+        for c in criteria
+        if c.within
+    }
+    plain = [criterion for criterion in criteria if not criterion.within]
+    contributed = data.keep(contributions(cube, plain, settings.alpha, targets))
     result, slices = AuditResult(), divergences(contributed)
     result.private["shares"] = contributed.select(
         *SLICE, "who", "place", "target", "probe", "share"
@@ -191,15 +199,22 @@ def _divergences(
 
     table = collect(slices, "slices of the criteria", data.capacity)
     measured = measure_slices(
-        table, criteria, data.groups, data.sampling.min_users, data.min_cell_users
+        table, plain, data.groups, data.sampling.min_users, data.min_cell_users
     )
-    shares = shareable_shares(cube, contributed, criteria, measured, settings.locations, data)
+    shares = shareable_shares(cube, contributed, plain, measured, settings.locations, data)
     shown = places[places["location"].isin(shares["outcome"])]
     result.details = {SHARES.name: shares, PLACES.name: shown}
 
     progress.info("Weighing divergences against chance")
-    weighed = weigh_divergences(measured, criteria, cube, contributed, places, settings, data)
+    counts = Counts(cube, contributed, criteria, strata, settings.alpha, data)
+    measured += [m for c in criteria if c.within for m in measure_within(c, counts)]
+    weighed = weigh_divergences(measured, counts, places, settings.locations)
     heads = head_counts(cube, data.capacity)
     result.measurements = with_shut_out(weighed, criteria, heads, settings.alpha, data)
+    logged = heads["recommender"].dropna().unique()
+    if compare := known_baseline(settings.compare, logged):
+        result.measurements += list(
+            divergence_changes(result.measurements, compare.baseline, counts)
+        )
     result.details[UNLABELLED.name] = list(unlabelled(heads, data.groups))
     return result

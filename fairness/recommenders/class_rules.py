@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import collect
 from fairness.groups.members import too_small
 from fairness.measuring.audit import AuditData
-from fairness.recommenders.cube import with_memberships, with_users_alike
+from fairness.recommenders.cube import LOG, with_memberships, with_users_alike
 
 _MATERIAL = 0.01
 _WHOSE = ["recommender", "attribute", "who"]
@@ -19,7 +19,7 @@ _BY_CELL, _BY_VENUE = 0, 1
 def disagreements(counts: DataFrame, classes: DataFrame, data: AuditData) -> Iterator[str]:
     """`counts` are the real logs and the history, with their venues as sites."""
     if data.sampling.weigh_users_alike:
-        counts = with_users_alike(counts)
+        counts = with_users_alike(counts, LOG)
     # Users are summed first, so that few rows are multiplied by their classes.
     by_site = with_memberships(counts, data.groups.frame).groupBy(*_WHOSE, "location", "site")
     summed = by_site.agg(F.sum(F.col("weight") * F.col("membership")).alias("rows"))

@@ -91,6 +91,10 @@ def _cells(rows: pd.DataFrame, criterion: Criterion) -> Iterator[pd.DataFrame]:
     yield from side(rows, is_within_place)
     if criterion.target == "history":
         yield from side(rows.assign(**_HISTORY), is_within_place)
+    elif criterion.is_against_groups:  # With the group's own, the rest gives all the labelled.
+        name = getattr(criterion.target, "group", "")
+        theirs = [(attribute, name) for attribute in rows["attribute"]]
+        yield rows.assign(set=theirs, total=theirs)
     elif criterion.target == "overall" and criterion.given == "group":
         yield rows.assign(**{column: [EVERYONE] * len(rows) for column in ("set", "total")})
     elif criterion.target == "overall":

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from fairness.engine.frames import ratio
 from fairness.recommenders.cube import LOG, Cube, null_text
-from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion
+from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion, ReferenceGroup
 
 SLICE = ["metric", *LOG, "attribute", "slice"]
 """One distribution. `slice` is the value of the criterion's `given`, if it has one."""
@@ -85,17 +85,23 @@ def _sides(cube: Cube, criterion: Criterion, tables: Mapping[str, DataFrame]) ->
         "slice", F.col(given) if given else null_text()
     )
     log = rolled.where(f"not ({_IS_HISTORY})")
+    if isinstance(reference := criterion.target, ReferenceGroup):
+        log = log.where(
+            (F.col("attribute") == reference.attribute) & (F.col("who") != reference.group)
+        )
     # A user counts once in a slice: at the top of the places, unless a place is the slice.
     counts_users = F.col("place").isNotNull() == (criterion.given in PLACE_AXES)
     slices = log.where(counts_users).select(*LOG, "attribute", "slice").distinct()
 
     target, shared = _target(cube, criterion, rolled, tables)
     target = _for_each_slice(slices, target, shared)
+    if criterion.target == "rest":
+        target = _less_own(target, log)
     if given:
         target = target.withColumn(given, F.col("slice"))
 
     is_outcome = F.col("place").isNotNull() == (criterion.place_axis is not None)
-    from_users = criterion.target in ("history", "overall")
+    from_users = criterion.target == "history" or criterion.is_against_the_log
     keys: list[Column | str] = [F.lit(criterion.name).alias("metric"), *SLICE[1:], "who", "place"]
 
     def sums(has_users: bool) -> list[Column]:
@@ -128,8 +134,23 @@ def _target(
         if criterion.given in USER_AXES:
             return cube.roll_up(None, criterion.place_axis), LOG
         return rolled.where(F.col("place").isNull()), [*LOG, "attribute"]
+    if isinstance(reference := criterion.target, ReferenceGroup):
+        return rolled.where(F.col("who") == reference.group), [*LOG, "attribute"]
+    if criterion.target == "rest":
+        sums = (F.sum(name).alias(name) for name in ("weight", "people"))
+        labelled = rolled.groupBy(*LOG, "attribute", "place").agg(*sums)
+        return labelled.withColumn("who", null_text()), [*LOG, "attribute"]
     fixed = tables[criterion.name].withColumn("people", F.lit(None).cast("double"))
     return fixed, [name for name in ("attribute", "slice") if name in fixed.columns]
+
+
+def _less_own(labelled: DataFrame, log: DataFrame) -> DataFrame:
+    """Each slice's entries of all labelled users, without those of its own group."""
+    key, amounts = [*LOG, "attribute", "slice", "place"], ("weight", "people")
+    own = log.select(*key, *((-F.col(name)).alias(name) for name in amounts))
+    both = labelled.select(*key, *amounts).union(own)
+    rest = both.groupBy(*key).agg(*(F.sum(name).alias(name) for name in amounts))
+    return rest.where(F.col("people") > 1e-9)  # Less is what subtraction leaves of nobody.
 
 
 def _for_each_slice(slices: DataFrame, target: DataFrame, shared: list[str]) -> DataFrame:

@@ -73,15 +73,15 @@ def build_cube(
     """
     counts = logs if history is None else stacked([logs, history])
     if weigh_users_alike:
-        counts = with_users_alike(counts)
+        counts = with_users_alike(counts, LOG)
     by_user = keep(_roll_places_up(keep(counts), classes))
     return Cube(
         by_user, keep(_roll_users_up(by_user, memberships)), memberships, classes, weigh_users_alike
     )
 
 
-def with_users_alike(counts: DataFrame) -> DataFrame:
-    of_user = F.sum("weight").over(Window.partitionBy(*LOG, "user"))
+def with_users_alike(counts: DataFrame, log: list[str]) -> DataFrame:
+    of_user = F.sum("weight").over(Window.partitionBy(*log, "user"))
     return counts.withColumn("weight", ratio(F.col("weight"), of_user))
 
 

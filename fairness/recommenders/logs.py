@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
@@ -10,6 +10,7 @@ from fairness.engine.frames import ratio
 from fairness.errors import InputError
 from fairness.recommenders.classes import Sites
 from fairness.recommenders.cube import exposure
+from fairness.recommenders.quality.hits import list_name
 from fairness.recommenders.settings import Recommenders
 from fairness.settings import Capacity
 
@@ -39,20 +40,18 @@ def replay_observations(replayed: DataFrame, lengths: Collection[int]) -> DataFr
     )
 
 
-def candidates(log: DataFrame, sites: Sites) -> DataFrame:
-    """The log's lists, for the re-ranker. Without `request`, a list is one user's moment."""
-    columns: list[Column | str] = [
+def candidates(log: DataFrame) -> DataFrame:
+    """For the re-ranker, from rows that have a `location` and a `site`."""
+    return log.select(
         "recommender",
         "user",
-        F.coalesce("request", F.col("time").cast("string")).alias("request"),
+        list_name().alias("request"),
         "location",
         "site",
         F.coalesce("score", ratio(F.lit(1), F.col("rank")), F.lit(1.0)).alias("score"),
         F.lit(None).cast("boolean").alias("relevant"),
-        "rank",
-        "venue",
-    ]
-    return sites.of(log.withColumn("location", sites.locations.location())).select(*columns)
+        *("rank", "venue", "time", "day", "lat", "lon", "origin_lat", "origin_lon"),
+    )
 
 
 def require_own_names(log: DataFrame, models: Collection[str], capacity: Capacity) -> None:

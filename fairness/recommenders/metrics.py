@@ -1,12 +1,14 @@
 """The metrics of the recommender audit. The three criteria are Weydemann et al.'s F1 to F3."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from fairness.inputs.kind import ANY_HISTORY
 from fairness.measuring.audit import Audit
-from fairness.measuring.metric import Comparison, Metric, Owner
+from fairness.measuring.metric import Comparison, Metric, Owner, change_of
 
 OUTSIDE_SUPPORT = "_outside_support"
+PARITY_WITHIN = "parity_within_kl"
 
 _CUBE = tuple(
     f"recommenders.{name}"
@@ -39,21 +41,46 @@ def _divergence(
 
 
 def outside_support(criterion: Metric) -> Metric:
+    sentence = "The share of recommendations that went where the target has nothing."
+    return _beside(criterion, OUTSIDE_SUPPORT, "outside the target", sentence)
+
+
+def across_strata(criterion: Metric) -> Metric:
+    sentence = "The same divergence for the same users, with their strata ignored."
+    return _beside(criterion, "_across", "strata ignored", sentence, "number")
+
+
+def explained_by_strata(criterion: Metric) -> Metric:
+    sentence = "How much of that divergence, beyond chance, the strata alone would give."
+    return _beside(criterion, "_explained", "explained by strata", sentence)
+
+
+def _beside(
+    criterion: Metric,
+    suffix: str,
+    label: str,
+    sentence: str,
+    unit: Literal["share", "number"] = "share",
+) -> Metric:
+    name, title, settings = (
+        criterion.name + suffix,
+        f"{criterion.title}, {label}",
+        criterion.settings,
+    )
     return Metric(
-        criterion.name + OUTSIDE_SUPPORT,
-        f"{criterion.title}, outside the target",
-        "The share of recommendations that went where the target has nothing.",
-        Owner.RECOMMENDER,
-        settings=criterion.settings,
-        is_diagnostic=True,
+        name, title, sentence, Owner.RECOMMENDER, unit, settings=settings, is_diagnostic=True
     )
 
 
+def criterion_change(criterion: Metric) -> Metric:
+    return change_of(criterion, "higher")
+
+
 def criterion_metric(name: str) -> Metric:
-    return next((metric for metric in _PAPER if metric.name == name), _divergence(name))
+    return next((metric for metric in _BUILT_IN if metric.name == name), _divergence(name))
 
 
-_PAPER = (
+_BUILT_IN = (
     _divergence(
         "popularity_kl",
         "Popularity",
@@ -73,20 +100,30 @@ _PAPER = (
         "How far the kinds of place recommended to a group are from the kinds that it visits.",
         "for {who}, {what} picks kinds of place unlike those they visit",
     ),
+    _divergence(
+        PARITY_WITHIN,
+        "Parity among like users",
+        "How far the places recommended to a group are from those recommended to the others in "
+        "the same stratum, such as a home district.",
+        "for {who}, {what} picks different places than for others in the same stratum",
+        target_from=("homes",),
+    ),
 )
 MRR = Metric(
     "mrr",
     "Mean reciprocal rank",
-    "How high a built-in recommender ranks the place that a person went to next.",
+    "One over the rank of the first place in a list that the person then went to.",
     Owner.RECOMMENDER,
     "number",
     settings=(_CUBE,),
+    reading="For {who}, the mean reciprocal rank is {value}.",
 )
 
 
 def with_criteria(own_criteria: Iterable[str]) -> Audit:
-    criteria = (*_PAPER, *map(_divergence, own_criteria))
-    metrics = (*criteria, *map(outside_support, criteria), MRR)
+    criteria = (*_BUILT_IN, *map(criterion_metric, own_criteria))
+    companions = outside_support, across_strata, explained_by_strata, criterion_change
+    metrics = (*criteria, *(each(metric) for each in companions for metric in criteria), MRR)
     return Audit(metrics, "fairness.recommenders.audit:measure", "recommenders")
 
 

@@ -18,25 +18,45 @@ from fairness.measuring.metric import Metric
 from fairness.places import AnyScheme
 from fairness.places.decimal import DecimalCells
 from fairness.places.scheme import ClassRule
-from fairness.recommenders.metrics import criterion_metric
+from fairness.recommenders.exposure.metrics import EXPOSURE_RATIO
+from fairness.recommenders.metrics import PARITY_WITHIN, criterion_metric
 from fairness.settings import Section, Share
 
 Axis = Literal["user", "group", "location", "class"]
 USER_AXES = ("user", "group")
 PLACE_AXES = ("location", "class")
 
+HOME_AREA = "home_area"
+
+
+class ReferenceGroup(Section):
+    group: str
+    attribute: str | None = None
+
+
+def _form_of(target: object) -> str:
+    if isinstance(target, ReferenceGroup) or (isinstance(target, dict) and "group" in target):
+        return "as group"
+    return "by name" if isinstance(target, str) else "as table"
+
+
 Target = Annotated[
-    Annotated[Literal["uniform", "history", "overall"], Tag("by name")]
+    Annotated[Literal["uniform", "history", "overall", "rest"], Tag("by name")]
+    | Annotated[ReferenceGroup, Tag("as group")]
     | Annotated[Input, Tag("as table")],
-    Discriminator(lambda target: "by name" if isinstance(target, str) else "as table"),
+    Discriminator(_form_of),
 ]
+Within = Annotated[
+    Annotated[str, Tag("by name")] | Annotated[AnyScheme, Tag("as table")], Discriminator(_form_of)
+]
+"""What strata are: `HOME_AREA`, an attribute of `groups`, or the cells that homes lie in."""
 
 
 class Criterion(Section):
     """The probe P(`of` | `given`) and the target that it should match.
 
     One axis in `of` is a marginal and two are a joint. The target `overall` is the same log
-    with `given` rolled up to the top.
+    with `given` rolled up to the top, and `rest` is the log of the other labelled users.
     """
 
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
@@ -47,6 +67,15 @@ class Criterion(Section):
     ]
     given: Axis | None = None
     target: Target
+    within: Within | None = None
+
+    @property
+    def is_against_groups(self) -> bool:
+        return self.target == "rest" or isinstance(self.target, ReferenceGroup)
+
+    @property
+    def is_against_the_log(self) -> bool:
+        return self.target == "overall" or self.is_against_groups
 
     @property
     def metric(self) -> Metric:
@@ -73,6 +102,10 @@ class Criterion(Section):
             )
         if self.target == "overall" and self.given is None:
             raise ValueError("the target 'overall' rolls `given` up, so it needs a `given`")
+        if (self.is_against_groups or self.within) and self.given != "group":
+            raise ValueError('`within`, and other groups as the target, need given = "group"')
+        if self.within and not self.is_against_the_log:
+            raise ValueError('`within` needs the target "rest", "overall" or { group = "..." }')
         return self
 
 
@@ -116,11 +149,18 @@ class Rerank(Section):
     strength: Share = 0.5
     curve: list[Share] = Field(default=[0.25, 0.5, 0.75, 1.0], max_length=20)
     length: PositiveInt = 3
+    hold_out: Literal["users", "days"] = "users"
 
     @property
     def strengths(self) -> list[float]:
         """The curve always shows the original order and the chosen strength."""
         return sorted({0.0, self.strength, *self.curve})
+
+
+class Compare(Section):
+    baseline: str
+    missing_lists: Literal["miss", "ignore"] | None = None
+    """For users whom only the baseline served. Left out, a verdict must hold both ways."""
 
 
 class Recommenders(Section):
@@ -129,13 +169,26 @@ class Recommenders(Section):
     alpha: float = Field(default=0.001, gt=0, lt=1)
     position_weighting: Literal["none", "log", "reciprocal"] = "none"
     top_k: PositiveInt | None = None
+    outcome_hours: float | None = Field(default=None, gt=0, le=1e6)
+    within: Within | None = None
+    exposure_by_area: bool = False
     criteria: list[Criterion] = Field(default_factory=list)
+    compare: Compare | None = None
     study: Study | None = None
     rerank: Rerank | None = None
 
     @property
     def all_criteria(self) -> list[Criterion]:
-        return [*PAPER_CRITERIA, *self.criteria]
+        like_with_like = Criterion(
+            name=PARITY_WITHIN, of=("location",), given="group", target="rest", within=self.within
+        )
+        return [*PAPER_CRITERIA, *[like_with_like] * bool(self.within), *self.criteria]
+
+    @property
+    def repairs_exposure(self) -> bool:
+        """A criterion of the user's own may have that metric's name."""
+        named = self.rerank and self.rerank.criterion
+        return named == EXPOSURE_RATIO.name and all(each.name != named for each in self.criteria)
 
     @property
     def classes_by_venue(self) -> bool:
@@ -148,6 +201,10 @@ class Recommenders(Section):
         names = [criterion.name for criterion in self.all_criteria]
         if len(set(names)) < len(names):
             raise ValueError(f"each criterion needs a name of its own, not {', '.join(names)}")
-        if self.rerank and self.rerank.criterion not in names:
-            raise ValueError(f"rerank.criterion must be one of {', '.join(names)}")
+        repairable = [
+            *(each.name for each in self.all_criteria if not each.within),
+            EXPOSURE_RATIO.name,
+        ]
+        if self.rerank and self.rerank.criterion not in repairable:
+            raise ValueError(f"rerank.criterion must be one of {', '.join(repairable)}")
         return self

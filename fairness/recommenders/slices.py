@@ -12,7 +12,7 @@ from fairness.groups.members import Groups, head_count, too_small
 from fairness.measuring.measurement import Key, Measurement
 from fairness.recommenders.cube import LOG, null_text
 from fairness.recommenders.metrics import outside_support
-from fairness.recommenders.settings import Criterion
+from fairness.recommenders.settings import Criterion, ReferenceGroup
 from fairness.tables import records
 
 
@@ -81,6 +81,14 @@ def measure_slices(
     return list(dict.fromkeys(found))
 
 
+def judged_groups(criterion: Criterion, groups: Groups) -> dict[str, list[str]]:
+    """By attribute. A reference group is only compared with."""
+    if isinstance(reference := criterion.target, ReferenceGroup):
+        attribute = str(reference.attribute)
+        return {attribute: [name for name in groups.names(attribute) if name != reference.group]}
+    return {attribute: groups.names(attribute) for attribute in groups.attributes}
+
+
 def _absent(
     criterion: Criterion,
     present: list[SliceDivergence],
@@ -88,14 +96,13 @@ def _absent(
     groups: Groups,
 ) -> Iterator[SliceDivergence]:
     """A group that a recommender shows nothing must not vanish from the results."""
-    attributes: Sequence[str | None] = (
-        groups.attributes if criterion.user_axis == "group" else [None]
-    )
+    judged = judged_groups(criterion, groups)
+    attributes: Sequence[str | None] = list(judged) if criterion.user_axis == "group" else [None]
     seen = {(row.recommender, row.steps, row.attribute, row.slice) for row in present}
     with_slices = {key[:-1] for key in seen}
     for log, attribute in product(logs, attributes):
         if attribute is not None and criterion.given == "group":
-            for name in groups.names(attribute):
+            for name in judged[attribute]:
                 if (*log, attribute, name) not in seen:
                     yield SliceDivergence(criterion.name, *log, attribute, name)
         elif (*log, attribute) not in with_slices:
@@ -106,6 +113,8 @@ def _why_too_small(criterion: Criterion, row: SliceDivergence, min_users: int) -
     where = " were shown a place with a class" if criterion.place_axis == "class" else ""
     if (criterion.given or not row.users) and (small := too_small(row.users, min_users, where)):
         return small
+    if criterion.is_against_groups:
+        return too_small(row.target_users, min_users, " to compare with")
     if row.value is not None and criterion.given == "group" and criterion.target == "history":
         return too_small(row.target_users, min_users, " in the history")
     return None

@@ -28,7 +28,7 @@ def fixed_targets(
 
     `tables` holds users' targets (outcome, weight, group), and `locations` all that are known.
     """
-    if all(criterion.target in ("history", "overall") for criterion in criteria):
+    if all(criterion.target == "history" or criterion.is_against_the_log for criterion in criteria):
         return {}
     targets, catalogue = {}, _catalogue(cube, locations)
     for criterion in criteria:

@@ -62,7 +62,9 @@ def longest(frame: pd.DataFrame) -> pd.DataFrame:
 
 def criteria(results: Results) -> list[str]:
     """The names of the metrics that are divergences."""
-    return [name for name, metric in results.metrics.items() if metric.unit == "nats"]
+    return [
+        n for n, metric in results.metrics.items() if metric.unit == "nats" and not metric.changed
+    ]
 
 
 def compared(results: Results, rows: pd.DataFrame) -> pd.DataFrame:

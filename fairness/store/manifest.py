@@ -11,7 +11,7 @@ from fairness.completeness.records import Inventory, Shortfall
 from fairness.config.definitions import OTHER_METRICS
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class ComparedNight(BaseModel):

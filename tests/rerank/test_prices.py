@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
-from fairness.recommenders.rerank.prices import TIE_BREAK, PricingProblem, fit_prices
+from fairness.recommenders.rerank.luck import TIE_BREAK
+from fairness.recommenders.rerank.prices import PricingProblem, fit_prices
 from fairness.recommenders.settings import Criterion
 
 EVERYONE = {"attribute": "", "who": "", "membership": 1.0}

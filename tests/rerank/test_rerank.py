@@ -10,6 +10,7 @@ from fairness.measuring.audit import Sampling
 from fairness.recommenders.cube import build_cube
 from fairness.recommenders.rerank import repair as reranking
 from fairness.recommenders.rerank import sample as rerank_sample
+from fairness.recommenders.rerank.holding_out import OWN_PRICES
 from fairness.recommenders.settings import Criterion, Recommenders
 from fairness.settings import Capacity
 from fairness.synthetic.city import make_city
@@ -44,16 +45,16 @@ def keep(frame):
     return keep_in_memory(frame)
 
 
-def run(spark, rows, section, memberships=None, classes=None, history=None, tables=None):
+def run(spark, rows, section, memberships=None, classes=None, history=None):
     settings = Recommenders.model_validate(section)
     no_log = (
         "recommender string, steps long, user string, location string, site string, weight double"
     )
     cube = build_cube(spark.createDataFrame([], no_log), history, memberships, classes, lambda f: f)
     candidates = spark.createDataFrame(rows, CANDIDATES).withColumn("site", F.col("location"))
-    result = reranking.rerank(
-        candidates, cube, tables or {}, settings, Sampling(), Capacity(), keep
-    )
+    criterion = next(c for c in settings.all_criteria if c.name == settings.rerank.criterion)
+    goal = reranking.Goal(criterion, cube, attribute=settings.rerank.attribute)
+    result = reranking.rerank(candidates, goal, settings, Sampling(), Capacity(), keep)
     lists = result.lists.toPandas().sort_values(BY_REQUEST, ignore_index=True)
     return lists, result.curve.set_index(["recommender", "strength"])
 
@@ -100,7 +101,7 @@ def repair(spark, city, order):
         "rerank": {"attribute": "nationality", "length": 10, "curve": [1]},
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rerank_sample, "SAMPLE_CANDIDATES", 10_000)  # Half of the log is not seen.
+        patch.setattr(rerank_sample, "SAMPLE_CANDIDATES", 5_000)  # Half of the log is not seen.
         return run(spark, rows, section, memberships)
 
 
@@ -118,10 +119,14 @@ def test_the_planted_divergence_is_halved_at_a_reported_cost(repaired):
     assert set(curve.attribute) == {"nationality"}
 
 
-def test_the_curve_measures_the_log_and_the_stored_lists_without_small_groups(repaired, city):
+def test_the_curve_measures_the_held_out_lists_without_small_groups(repaired, city):
     (lists, curve), (log, groups) = repaired, city
     measured = curve.loc["sponsored"][["worst_kl", "kl"]]
-    stored = lists.query("recommender == 'sponsored'")
+    stored = lists.query("recommender == 'sponsored' and held_out")
+    assert 0.4 < stored.user.nunique() / log.user.nunique() < 0.6
+    assert set(curve.users["sponsored"]) == {stored.user.nunique()}
+    assert set(curve.held_out["sponsored"]) == {"users"}
+    log = log[log.user.isin(stored.user)]
     assert tuple(measured.loc[0]) == pytest.approx(parity(log, groups[["user", "group"]]))
     assert tuple(measured.loc[0.5]) == pytest.approx(parity(stored, groups[["user", "group"]]))
 
@@ -195,6 +200,7 @@ def test_each_user_is_calibrated_to_their_own_history_over_soft_classes(spark):
     only_bars = np.mean([kl(pd.Series([p, 1 - p]), pd.Series([1.0])) for p in bars])
     assert curve.kl["app", 0] == pytest.approx(only_bars)
     assert curve.kl["app", 1] < 0.01
+    assert set(curve.reason) == {OWN_PRICES} and set(curve.held_out) == {"nothing"}
 
 
 def test_a_criterion_without_places_keeps_the_order_and_says_why(spark):
@@ -211,6 +217,6 @@ def test_a_criterion_without_places_keeps_the_order_and_says_why(spark):
 def test_a_fixed_target_keeps_only_the_columns_that_it_varies_by(spark):
     criterion = Criterion(name="even", of="location", given="group", target="uniform")
     rows = [(None, "a", 1.0), (None, "a", 2.0), (None, "b", 1.0)]
-    tables = {"even": spark.createDataFrame(rows, "who string, place string, weight double")}
-    target = rerank_sample.collect_target(None, tables, criterion, Capacity())
+    table = spark.createDataFrame(rows, "who string, place string, weight double")
+    target = rerank_sample.collect_target(None, table, criterion, Capacity())
     assert sorted(target.to_numpy().tolist()) == [["a", 3], ["b", 1]]

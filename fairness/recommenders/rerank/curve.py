@@ -1,6 +1,5 @@
 """What each strength gains and costs, measured on the real lists by the audit's own code."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -28,39 +27,40 @@ def tally(lists: DataFrame) -> DataFrame:
 
 
 def accuracy(tallied: DataFrame, capacity: Capacity) -> pd.DataFrame:
-    """recommender, steps, score_kept, mrr, has_room"""
+    """recommender, steps, score_kept, mrr, has_room, users"""
     totals = tallied.groupBy(*LOG).agg(
         F.sum("merit").alias("merit"),
         ratio(F.sum("reciprocal_ranks"), F.sum("truths")).alias("mrr"),
         F.max("has_room").alias("has_room"),
+        F.count_distinct("user").alias("users"),
     )
     rows = collect(totals, "re-ranked recommenders", capacity).sort_values(LOG)
     return rows.assign(score_kept=rows.merit / rows.groupby("recommender").merit.transform("first"))
 
 
-def divergence(
-    reranked: Cube,
-    audited: Cube,
-    criterion: Criterion,
-    tables: Mapping[str, DataFrame],
-    alpha: float,
-    enough: int,
+def against_target(
+    reranked: Cube, audited: Cube, criterion: Criterion, table: DataFrame | None, alpha: float
 ) -> DataFrame:
-    """recommender, steps, attribute, kl, worst_kl, over the slices with `enough` users."""
+    """The criterion's `contributions` for the re-ranked lists, with the audited history."""
     is_history = F.col("recommender").isNull()
     cube = replace(
         reranked,
         by_user=reranked.by_user.unionByName(audited.by_user.where(is_history)),
         by_group=reranked.by_group.unionByName(audited.by_group.where(is_history)),
     )
+    return contributions(cube, [criterion], alpha, {criterion.name: table} if table else {})
+
+
+def divergence(contributed: DataFrame, criterion: Criterion, enough: int) -> DataFrame:
+    """recommender, steps, attribute, kl, worst_kl, over the slices with `enough` users."""
     # Slices of one user each are only ever shown pooled, so it is the pool that must be large.
     fewest = 1 if criterion.given == "user" else enough
-    slices = divergences(contributions(cube, [criterion], alpha, tables)).where(
+    slices = divergences(contributed).where(
         F.col("value").isNotNull() & (F.round(F.least("users", "target_users"), 6) >= fewest)
     )
     pooled = slices.groupBy(*LOG, "attribute").agg(
         (F.sum(F.col("value") * F.col("users")) / F.sum("users")).alias("kl"),
         F.max("value").alias("worst_kl"),
-        F.round(F.sum("users"), 6).alias("users"),
+        F.round(F.sum("users"), 6).alias("pooled"),
     )
-    return pooled.where(F.col("users") >= enough)
+    return pooled.where(F.col("pooled") >= enough)

@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import frame_of
 from fairness.engine.frames import ratio
 from fairness.recommenders.cube import exposure
-from fairness.recommenders.rerank.prices import ENTRY, TIE_BREAK
+from fairness.recommenders.rerank.luck import STARTS, TIE_BREAK, key_prefix, luck_at
+from fairness.recommenders.rerank.prices import ENTRY
 from fairness.recommenders.rerank.sample import chance
 from fairness.recommenders.settings import Recommenders, Rerank
 
@@ -32,6 +33,7 @@ def in_original_order(
     # Where the ranks overrule the scores, the ranks are what the recommender meant.
     worth = F.when(F.max("outscores").over(whole), 1 / position).otherwise(F.col("score"))
     low, high = F.min("worth").over(whole), F.max("worth").over(whole)
+    key = F.concat(F.lit(key_prefix(seed)), "user", F.lit(":"), "request")
     alike = settings.length if section.position_weighting == "none" else 1
     return (
         numbered.withColumn("worth", worth)
@@ -39,7 +41,7 @@ def in_original_order(
             {
                 "exposure": _exposure(position, section, settings),
                 "merit": F.coalesce(ratio(F.col("worth") - low, high - low), F.lit(1.0)),
-                "luck": chance(seed, "luck", "user", "request", "position"),
+                "luck": luck_at(F.crc32(key.cast("binary")) % STARTS + position),
                 "has_room": F.max("position").over(whole) > alike,
             }
         )

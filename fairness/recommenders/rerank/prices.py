@@ -6,6 +6,7 @@ Sorting each list by merit + price maximises
 
 when every price equals strength / (1 − strength) · log(target / probe), for the probe that those
 very prices produce. Each price moves toward that value in steps that shrink when it overshoots.
+The part of a gap that is noise is added to the target, so that no price is spent on it.
 """
 
 from collections.abc import Sequence
@@ -15,13 +16,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion
+from fairness.recommenders.rerank.luck import TIE_BREAK
+from fairness.recommenders.rerank.noise import reliability
+from fairness.recommenders.settings import PLACE_AXES, USER_AXES, Criterion, ReferenceGroup
 
 ENTRY = ["attribute", "who", "place"]
 """What a price is for. Empty text stands for everyone, so that tables join on plain equality."""
-
-TIE_BREAK = 0.05
-"""The most merit that chance adds. Without it, users with equal lists could only move as one."""
 
 _ROUNDS = 50
 _LONGEST_STEP = 0.5
@@ -36,13 +36,13 @@ class PricingProblem:
     classes: pd.DataFrame | None
     """site, place, share; none where places are the locations themselves"""
     target: pd.DataFrame | None
-    """weight, and those of `ENTRY` that it varies by; none for the target `overall`"""
+    """weight, and those of `ENTRY` that it varies by; none for a target that is in the log"""
     criterion: Criterion
     alpha: float
 
 
 def fit_prices(
-    sample: pd.DataFrame, problem: PricingProblem, strengths: Sequence[float]
+    sample: pd.DataFrame, problem: PricingProblem, strengths: Sequence[float], shrinks: bool = False
 ) -> pd.DataFrame:
     """`ENTRY`, and a column `price_<i>` for each strength.
 
@@ -50,6 +50,8 @@ def fit_prices(
     `exposure`, which is what the position adds to the probe.
     """
     lists = _Lists(sample.sort_values(["user", "request", "position"], ignore_index=True), problem)
+    if shrinks and len(lists.entries):
+        lists.leave_noise()
     prices = {f"price_{index}": lists.fit(strength) for index, strength in enumerate(strengths)}
     return lists.entries.assign(**prices)
 
@@ -74,9 +76,16 @@ class _Lists:
             (links.share * links.membership, (entry, links.candidate)),
             shape=(len(self.entries), len(sample)),
         )
+        self.reference = isinstance(problem.criterion.target, ReferenceGroup)
+        if isinstance(target := problem.criterion.target, ReferenceGroup):
+            placed = links[links.who == target.group].eval("share = share * membership")
         self.to_places = sparse.csr_array(
             (placed.share, (placed.column, placed.candidate)), shape=(len(places), len(sample))
         )
+        # A user's own prices are for that user's next requests, and others for the next users.
+        is_own = problem.criterion.user_axis == "user"
+        self.source = self.request if is_own else pd.factorize(sample.user)[0]
+        self.noise, self.is_priced = np.zeros(len(self.entries)), np.ones(len(self.entries), bool)
         self.place = places.get_indexer(self.entries.place)
         self.who = _numbered(self.entries, ["attribute", "who"])
         given = ["who"] if self.given in USER_AXES else ["place"] if self.given else []
@@ -86,16 +95,30 @@ class _Lists:
             weights = self.entries.merge(problem.target, how="left").weight
             self.fixed_target = _shares(weights.fillna(0).to_numpy(float), self.slice)
 
+    def leave_noise(self) -> None:
+        counts, target = self.to_entries @ self.exposure, self._target(self.exposure)
+        of_group = np.bincount(self.who, counts)[self.who]
+        expected = (
+            _shares(target * np.bincount(self.slice, counts)[self.slice], self.who) * of_group
+        )
+        scale = np.ones(len(counts))
+        if self.fixed_target is None:
+            part = of_group / max((self.to_places @ self.exposure).sum(), 1e-300)
+            scale = 1 + part if self.reference else (1 - part).clip(min=1e-3)
+        by_source = sparse.csr_array((self.exposure, (np.arange(len(self.source)), self.source)))
+        kept = reliability(self.to_entries @ by_source, expected, self.who, scale)
+        self.noise, self.is_priced = (1 - kept) * (_shares(counts, self.slice) - target), kept > 0
+
     def fit(self, strength: float) -> np.ndarray:
         prices = np.zeros(len(self.entries))
-        if strength == 0 or not len(prices):
+        if strength == 0 or not self.is_priced.any():
             return prices
         reluctance = (1 - strength) / strength
         merit = self.merit + TIE_BREAK * strength * self.luck
         step, last = np.full(len(prices), _LONGEST_STEP), np.zeros(len(prices))
         for _ in range(_ROUNDS):
             shortfall = self._shortfall(self._shown(merit + prices @ self.to_entries))
-            error = shortfall - reluctance * prices
+            error = shortfall * self.is_priced - reluctance * prices
             on_course = error * last > 0
             step = np.minimum(step * np.where(on_course, 1.2, 0.5), _LONGEST_STEP)
             # The divisor keeps a low strength from overshooting, and the clip a rare outcome.
@@ -110,19 +133,22 @@ class _Lists:
         shown[order] = self.exposure
         return shown
 
+    def _target(self, shown: np.ndarray) -> np.ndarray:
+        """The others are no target of their own: groups that match everyone match each other."""
+        if self.fixed_target is not None:
+            return self.fixed_target
+        if self.given in PLACE_AXES:
+            return _shares(np.bincount(self.who, self.to_entries @ shown)[self.who], self.slice)
+        return _shares((self.to_places @ shown)[self.place], self.slice)
+
     def _shortfall(self, shown: np.ndarray) -> np.ndarray:
         """log(target / probe), smoothed on both sides. Zero in a slice that lacks a target."""
         counts = self.to_entries @ shown
-        probe = _shares(counts, self.slice)
-        if self.fixed_target is not None:
-            target = self.fixed_target
-        elif self.given in PLACE_AXES:
-            target = _shares(np.bincount(self.who, counts)[self.who], self.slice)
-        else:
-            target = _shares((self.to_places @ shown)[self.place], self.slice)
+        probe, target = _shares(counts, self.slice), self._target(shown)
+        has_target = np.bincount(self.slice, target)[self.slice] > 0
+        target = (target + self.noise).clip(min=0)
         wanted, got = target + self.alpha * probe, probe + self.alpha * target
         ratio = np.divide(wanted, got, out=np.full(len(got), self.alpha), where=got > 0)
-        has_target = np.bincount(self.slice, target)[self.slice] > 0
         shortfall = np.where(has_target, np.log(ratio), 0)
         # No order gives a group more exposure in all, so only differences within it count.
         return shortfall - np.bincount(self.who, shortfall * _shares(counts, self.who))[self.who]

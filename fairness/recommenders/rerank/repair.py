@@ -14,11 +14,18 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import Keep, collect
 from fairness.measuring.audit import Sampling
 from fairness.recommenders.cube import LOG, Cube, build_cube
-from fairness.recommenders.rerank.curve import accuracy, divergence, tally
+from fairness.recommenders.rerank.curve import accuracy, against_target, divergence, tally
+from fairness.recommenders.rerank.holding_out import (
+    NOTHING,
+    Split,
+    is_held_out,
+    is_measured,
+    splits,
+)
 from fairness.recommenders.rerank.lists import REQUEST, at_strengths, in_original_order, with_prices
 from fairness.recommenders.rerank.prices import ENTRY, PricingProblem, fit_prices
 from fairness.recommenders.rerank.sample import collect_target, sample_requests
-from fairness.recommenders.settings import Criterion, Recommenders, Rerank
+from fairness.recommenders.settings import Criterion, Recommenders, ReferenceGroup, Rerank
 from fairness.settings import Capacity
 from fairness.tables import RERANK_CURVE
 
@@ -28,7 +35,7 @@ _AS_SHARES = {"class": "place", "weight": "share"}
 NO_PLACES = "the criterion is about users alone, and re-ranking only changes places"
 NO_GROUPS = "the criterion needs groups, and there are none"
 NO_CLASSES = "the criterion needs venues with classes, and there are none"
-NO_SLICES = "no slice has both a target and enough users to be judged"
+NO_SLICES = "no slice has both a target and enough held-out users to be judged"
 NO_ROOM = (
     "every candidate is shown and ranks count alike, so order changes nothing: "
     "lower rerank.length or set position_weighting"
@@ -36,65 +43,95 @@ NO_ROOM = (
 
 
 @dataclass(frozen=True)
+class Goal:
+    criterion: Criterion
+    cube: Cube
+    """It supplies history, groups and classes."""
+    table: DataFrame | None = None
+    """The criterion's target, if it is fixed."""
+    attribute: str | None = None
+    """Whose groups get prices, if not every attribute's."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    prices: pd.DataFrame
+    """recommender, `ENTRY`, and a column `price_<i>` for each strength"""
+    attributes: list[str]
+    shares: DataFrame | None
+    """site, place, share; none where prices are for locations"""
+    measured: DataFrame
+    """The lists that the curve is of, at every strength. `steps` is the strength's place."""
+    contributed: DataFrame
+    """Their `criteria.contributions`."""
+
+
+@dataclass(frozen=True)
 class Reranked:
     lists: DataFrame
-    """recommender, user, request, rank, location, score and any further columns of the input"""
+    """recommender, user, request, rank, location, score, the input's further columns, held_out"""
     curve: pd.DataFrame
     """The columns of `tables.RERANK_CURVE`."""
+    fitted: Fitted | None = None
 
 
 def rerank(
     candidates: DataFrame,
-    cube: Cube,
-    tables: Mapping[str, DataFrame],
+    goal: Goal,
     section: Recommenders,
     sampling: Sampling,
     capacity: Capacity,
     keep: Keep,
 ) -> Reranked:
-    """The lists at the chosen strength, and the curve over all strengths.
+    """All lists at the chosen strength, and the curve of the held-out ones over all strengths.
 
     `candidates` has recommender, user, request, location, site, a finite `score`, `rank` (null if
     the scores give the order) and `relevant` (true for at most one in a request; null if unknown).
-    `cube` supplies history, groups and classes, and `tables` the fixed targets.
     """
     assert section.rerank is not None
-    settings, memberships, classes = section.rerank, cube.memberships, cube.classes
-    criterion = next(each for each in section.all_criteria if each.name == settings.criterion)
+    settings, criterion, cube = section.rerank, goal.criterion, goal.cube
     further = [name for name in candidates.columns if name not in (*_LIST, "site", "relevant")]
     ranked = keep(in_original_order(candidates, further, section, settings, sampling.seed))
+    split = splits(ranked, criterion, settings, sampling.min_users, capacity)
+    ranked = ranked.withColumn("held_out", is_held_out(split, sampling))
+    stored = [*_LIST, *further, "held_out"]
 
-    if reason := _obstacle(criterion, memberships, classes):
+    if reason := _obstacle(criterion, cube.memberships, cube.classes):
         shown = ranked.withColumn("rank", F.col("position")).where(F.col("exposure") > 0)
-        names = collect(ranked.select("recommender").distinct(), "recommenders", capacity)
-        curve = names.assign(steps=settings.strengths.index(settings.strength), reason=reason)
-        return Reranked(shown.select(*_LIST, *further), _as_curve(curve, settings))
+        chosen = settings.strengths.index(settings.strength)
+        curve = pd.DataFrame({"recommender": list(split), "steps": chosen, "reason": reason})
+        return Reranked(shown.select(*stored), _as_curve(curve, settings))
 
-    memberships = _groups(memberships, criterion, settings.attribute)
-    classes = classes if criterion.place_axis == "class" else None
+    memberships = _groups(goal)
+    classes = cube.classes if criterion.place_axis == "class" else None
     shares = None if classes is None else classes.withColumnsRenamed(_AS_SHARES)
     members = _members(ranked, memberships, criterion)
     problem = PricingProblem(
         collect(members, "users to re-rank for", capacity),
         None if shares is None else collect(shares, "classes of places", capacity),
-        collect_target(cube, tables, criterion, capacity),
+        collect_target(cube, goal.table, criterion, capacity),
         criterion,
         section.alpha,
     )
-    prices = _fit(
-        sample_requests(ranked, members, criterion, sampling.seed, capacity), problem, settings
-    )
+    to_fit = ranked.where(~F.col("held_out"))
+    sample = sample_requests(to_fit, members, criterion, sampling.seed, capacity)
+    prices = _fit(sample, problem, settings, split)
     priced = keep(with_prices(ranked, members, shares, prices))
 
-    tallied = keep(tally(at_strengths(priced, settings.strengths, section, settings)))
+    measured = at_strengths(priced.where(is_measured(split)), settings.strengths, section, settings)
+    tallied = keep(tally(measured))
     reranked = build_cube(tallied, None, memberships, classes, keep, cube.weighs_users_alike)
-    left = divergence(reranked, cube, criterion, tables, section.alpha, sampling.min_users)
+    contributed = against_target(reranked, cube, criterion, goal.table, section.alpha)
+    left = divergence(contributed, criterion, sampling.min_users)
     curve = accuracy(tallied, capacity).merge(
         collect(left, "re-ranked slices", capacity), on=LOG, how="left"
     )
-    curve["reason"] = curve.has_room.map({False: NO_ROOM}).where(curve.kl.notna(), NO_SLICES)
-    chosen = at_strengths(priced, [settings.strength], section, settings)
-    return Reranked(chosen.select(*_LIST, *further), _as_curve(curve, settings))
+    attributes = sorted(set(problem.members["attribute"]) - {""})
+    return Reranked(
+        at_strengths(priced, [settings.strength], section, settings).select(*stored),
+        _as_curve(_explained(curve, split), settings),
+        Fitted(prices, attributes, shares, measured, contributed),
+    )
 
 
 def _obstacle(
@@ -109,11 +146,11 @@ def _obstacle(
     return None
 
 
-def _groups(
-    memberships: DataFrame | None, criterion: Criterion, attribute: str | None
-) -> DataFrame | None:
-    if memberships is None or criterion.user_axis != "group":
+def _groups(goal: Goal) -> DataFrame | None:
+    memberships, target = goal.cube.memberships, goal.criterion.target
+    if memberships is None or goal.criterion.user_axis != "group":
         return None
+    attribute = target.attribute if isinstance(target, ReferenceGroup) else goal.attribute
     return memberships.where(F.col("attribute") == attribute) if attribute else memberships
 
 
@@ -128,13 +165,27 @@ def _members(ranked: DataFrame, groups: DataFrame | None, criterion: Criterion) 
     return ranked.select("user").distinct().withColumns(sides)
 
 
-def _fit(sample: pd.DataFrame, problem: PricingProblem, settings: Rerank) -> pd.DataFrame:
+def _fit(
+    sample: pd.DataFrame, problem: PricingProblem, settings: Rerank, split: Mapping[str, Split]
+) -> pd.DataFrame:
     columns = ["recommender", *ENTRY, *(f"price_{i}" for i in range(len(settings.strengths)))]
     fitted = [
-        fit_prices(requests, problem, settings.strengths).assign(recommender=name)
+        fit_prices(
+            requests, problem, settings.strengths, shrinks=split[str(name)].held_out != NOTHING
+        ).assign(recommender=name)
         for name, requests in sample.groupby("recommender")
     ]
     return pd.concat(fitted)[columns] if fitted else pd.DataFrame(columns=columns)
+
+
+def _explained(curve: pd.DataFrame, split: Mapping[str, Split]) -> pd.DataFrame:
+    """Adds `held_out` and `reason`."""
+    of_rows = [split[name] for name in curve.recommender]
+    reason = curve.has_room.map({False: NO_ROOM}).where(curve.kl.notna(), NO_SLICES)
+    return curve.assign(
+        held_out=[each.held_out for each in of_rows],
+        reason=reason.where(reason.notna(), [each.reason for each in of_rows]),
+    )
 
 
 def _as_curve(rows: pd.DataFrame, settings: Rerank) -> pd.DataFrame:

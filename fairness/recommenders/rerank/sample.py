@@ -1,7 +1,5 @@
 """What the driver needs to fit prices: a bounded sample of requests, and the criterion's target."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -50,16 +48,17 @@ def sample_requests(
 
 
 def collect_target(
-    cube: Cube, tables: Mapping[str, DataFrame], criterion: Criterion, capacity: Capacity
+    cube: Cube, table: DataFrame | None, criterion: Criterion, capacity: Capacity
 ) -> pd.DataFrame | None:
-    """Weights by what they vary by. None for `overall`, which moves as the lists do."""
-    if criterion.target == "overall":
+    """Weights by what they vary by. None for a target that moves as the lists do."""
+    if criterion.is_against_the_log:
         return None
     if criterion.target == "history":
         rolled = cube.roll_up(criterion.user_axis, criterion.place_axis)
         rows = rolled.where(F.col("recommender").isNull() & F.col("place").isNotNull())
     else:
-        rows = tables[criterion.name]
+        assert table is not None
+        rows = table
     key = [name for name in ENTRY if name in rows.columns]
     # Single precision drops the last bits, which depend on the order in which Spark added up.
     summed = rows.groupBy(*key).agg(F.sum("weight").cast("float").alias("weight"))

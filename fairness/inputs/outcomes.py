@@ -1,0 +1,40 @@
+"""What users did after they were shown their lists."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from fairness.engine import functions as F
+from fairness.inputs.columns import TIME, USER, VENUE, InputColumn
+from fairness.inputs.kind import InputKind
+from fairness.inputs.preview import Preview
+from fairness.inputs.recommendations import LISTED_VENUE, REQUEST
+from fairness.inputs.rows import Check
+
+_RELEVANT = ("relevance is_relevant", "clicked converted visited label")
+
+
+class Outcomes(InputKind):
+    name = "outcomes"
+    columns = (
+        USER,
+        replace(VENUE, synonyms=LISTED_VENUE.synonyms, required=True),
+        replace(TIME, required=False, filled=True),
+        REQUEST,
+        InputColumn("relevant", "flag", _RELEVANT, default=1.0, range=(0, 1e300)),
+    )
+    audit = "recommenders"
+    has_days = is_windowed = True
+    follows = "recommendations"
+    list_column = "venue"
+    users_of = (("recommendations",),)
+    advice: Mapping[str, str] = {"bad_relevant": "It must be yes or no, or a number from 0 up."}
+    precedence = 1
+    file_names = r"outcome|truth|held.?out|hold.?out|^test(_set|_data)?\."
+
+    def row_checks(self) -> list[Check]:
+        return [(F.col("relevant") == 0, "not_relevant")]
+
+    def claim(self, file: Preview) -> int:
+        """Check-ins and lists have the same columns, so it takes a name."""
+        claim = super().claim(file)
+        return claim * (claim > self.precedence)

@@ -1,0 +1,151 @@
+"""The audit of the venues' side, which uses no user's group."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from scipy import sparse
+
+from fairness.engine.driver import collect
+from fairness.evidence.intervals import quietly
+from fairness.measuring.audit import AuditData, AuditResult
+from fairness.measuring.measurement import Key, Measurement
+from fairness.recommenders.baseline import known_baseline
+from fairness.recommenders.exposure.catalogue import catalogue_changes, catalogue_measurements
+from fairness.recommenders.exposure.metrics import CATALOGUE_COVERAGE
+from fairness.recommenders.exposure.ratios import Ratios, Shares
+from fairness.recommenders.exposure.sums import (
+    AREA,
+    VISITS,
+    counts_by_user,
+    kinds_frame,
+    venue_kinds,
+    venue_rows,
+)
+from fairness.recommenders.settings import Recommenders
+from fairness.tables import UNSHOWN, Row, records
+
+MOST_UNSHOWN = 1_000  # Venues for each recommender, and kinds for each attribute.
+
+
+def measure(data: AuditData, settings: Recommenders) -> AuditResult:
+    rows = venue_rows(data, settings)
+    totals = collect(_totals(rows), "venues in each log", data.capacity)
+    users = totals[totals["venue"].isna()].set_index("recommender")["users"]
+    names = sorted(set(users.index) - {VISITS})
+    if not (totals.loc[totals["recommender"] != VISITS, "venue"].dropna() != "").any():
+        return AuditResult()  # The lists are of points.
+    venues = collect(data.tables["venues"], "venues", data.capacity).set_index("venue").sort_index()
+    by_log = {name: own.set_index("venue") for name, own in totals.groupby("recommender")}
+
+    def amounts(name: str, column: str = "weight") -> np.ndarray:
+        return (
+            by_log.get(name, totals[:0])[column].reindex(venues.index, fill_value=0).to_numpy(float)
+        )
+
+    visits = amounts(VISITS) if amounts(VISITS).any() else None
+    result, listed = AuditResult(), [name for name in names if amounts(name).any()]
+    for name in names:
+        if name in listed:
+            result.measurements += catalogue_measurements(name, amounts(name), visits, users[name])
+        else:
+            reason = "none of its rows has a venue that is in `venues`"
+            result.measurements.append(Measurement(CATALOGUE_COVERAGE, Key(name), reason=reason))
+
+    kinds = venue_kinds(data, venues)
+    if visits is not None:
+        shown = {name: venues.index[amounts(name) > 0] for name in listed}
+        visited = venues.assign(visitors=amounts(VISITS, "users"))
+        result.details[UNSHOWN.name] = list(_unshown(shown, visited, kinds, rows, data))
+    judged = kinds[kinds["is_declared"] | settings.exposure_by_area]
+    if len(judged) and visits is None:
+        result.warnings.append(
+            "venues: exposure_ratio is not measured, since it needs check-ins that name a venue."
+        )
+    compare = known_baseline(settings.compare, names)
+    baseline = compare.baseline if compare and compare.baseline in listed else None
+    if baseline or (len(judged) and visits is not None):
+        counts = counts_by_user(rows, venues.index, data)
+        with quietly():
+            if len(judged) and visits is not None:
+                result.measurements += _ratios(counts, listed, baseline, judged, venues.index, data)
+            for name in (name for name in listed if baseline and name != baseline):
+                logs = counts[name][:, :-1], counts[str(baseline)][:, :-1]
+                result.measurements += catalogue_changes(name, logs, visits, data.sampling)
+    return result
+
+
+def _totals(rows: DataFrame) -> DataFrame:
+    """recommender, venue, weight, users. The row without a venue has the whole log's users."""
+    by_user = rows.groupBy("recommender", "venue", "user").agg(F.sum("weight").alias("weight"))
+    both = by_user.withColumn("venue", F.explode(F.array("venue", F.lit(None).cast("string"))))
+    return both.groupBy("recommender", "venue").agg(
+        F.sum("weight").alias("weight"), F.count_distinct("user").alias("users")
+    )
+
+
+def _ratios(
+    counts: dict[str, sparse.csr_array],
+    names: list[str],
+    baseline: str | None,
+    kinds: pd.DataFrame,
+    venues: pd.Index,
+    data: AuditData,
+) -> Iterator[Measurement]:
+    column, distinct = pd.MultiIndex.from_frame(kinds[["attribute", "kind"]]).factorize(sort=True)
+    at = venues.get_indexer(kinds["venue"]), column
+    into = sparse.csr_array((np.ones(len(kinds)), at), shape=(len(venues) + 1, len(distinct)))
+    into = sparse.hstack([into, np.ones((len(venues) + 1, 1))], format="csr")
+
+    def shares(name: str) -> Shares:
+        return Shares(counts[name] @ into, data.sampling)
+
+    ratios = Ratios(
+        [Key(attribute=attribute, group=kind) for attribute, kind in distinct], shares(VISITS)
+    )
+    before = shares(baseline) if baseline else None
+    for name in names:
+        shown = before if before and name == baseline else shares(name)
+        yield from ratios.of(name, shown)
+        if before and name != baseline:
+            yield from ratios.changes(name, shown, before)
+
+
+def _unshown(
+    shown: dict[str, pd.Index],
+    venues: pd.DataFrame,
+    kinds: pd.DataFrame,
+    rows: DataFrame,
+    data: AuditData,
+) -> Iterator[Row]:
+    """`tables.UNSHOWN`. A place that few people visit may be a home, so it is not named."""
+    venues = venues[venues["visitors"] >= data.min_cell_users].reset_index(names="location")
+    visited = _visited_kinds(kinds, rows, data)
+    for name, own in shown.items():
+        left = venues[~venues["location"].isin(own)].nlargest(MOST_UNSHOWN, "visitors")
+        yield from records(left.assign(recommender=name))
+        seen = kinds.loc[kinds["venue"].isin(own), ["attribute", "kind"]]
+        left = visited[~visited.index.isin(pd.MultiIndex.from_frame(seen))].reset_index()
+        for row in records(left.groupby("attribute").head(MOST_UNSHOWN)):
+            kind = {"recommender": name, "attribute": row["attribute"], "visitors": row["visitors"]}
+            if row["is_declared"]:
+                yield kind | {"group": row["kind"]}
+            elif data.atlas.areas:
+                yield kind | {AREA: row["kind"], **data.atlas.areas.places.loc[row["kind"]]}
+
+
+def _visited_kinds(kinds: pd.DataFrame, rows: DataFrame, data: AuditData) -> pd.DataFrame:
+    """By attribute and kind, the most visited first: visitors, is_declared."""
+    key = ["attribute", "kind"]
+    if kinds.empty:
+        return kinds.assign(visitors=0).set_index(key)
+    of_venues = kinds_frame(kinds[["venue", *key]], rows)
+    visits = rows.where(F.col("recommender") == VISITS).join(of_venues, "venue", how="inner")
+    counted = visits.groupBy(*key).agg(F.count_distinct("user").alias("visitors"))
+    found = collect(
+        counted.where(F.col("visitors") >= data.min_cell_users), "kinds of venue", data.capacity
+    )
+    found = found.merge(kinds[[*key, "is_declared"]].drop_duplicates())
+    return found.sort_values(["visitors", *key], ascending=[False, True, True]).set_index(key)

@@ -1,0 +1,64 @@
+"""How much of the catalogue is shown, how evenly, and how that differs from the baseline."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from fairness.evidence.resampling import FEW_REPLICATES, Resampler
+from fairness.evidence.signed import Noise, weigh_signed
+from fairness.groups.members import everyone
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
+from fairness.recommenders.exposure import metrics
+from fairness.seeds import derive_seed
+
+_VALUES = metrics.CATALOGUE_COVERAGE, metrics.EXPOSURE_GINI, metrics.UNSHOWN_VISITS
+_CHANGES = metrics.COVERAGE_CHANGE, metrics.GINI_CHANGE, metrics.UNSHOWN_CHANGE
+_MOST_UNEVEN = 0.05
+_UNEVEN = (
+    "no evidence: it grows or falls with the size of a log, and the baseline has another number "
+    "of users; arms of one size would decide it"
+)
+
+
+def catalogue_values(shown: np.ndarray, visits: np.ndarray | None) -> np.ndarray:
+    """From amounts by venue, along the last axis: coverage, Gini, and the visits left unshown."""
+    count = shown.shape[-1]
+    balance = np.sort(shown, axis=-1) @ (2 * np.arange(1, count + 1) - count - 1)
+    values = [(shown > 0).mean(axis=-1), balance / (count * shown.sum(axis=-1))]
+    if visits is not None:
+        values.append((shown == 0) @ visits / visits.sum())
+    return np.stack(values, axis=-1)
+
+
+def catalogue_measurements(
+    name: str, shown: np.ndarray, visits: np.ndarray | None, users: int
+) -> Iterator[Measurement]:
+    for metric, value in zip(_VALUES, catalogue_values(shown, visits), strict=False):
+        yield Measurement(metric, Key(name), value, users)
+
+
+def catalogue_changes(
+    name: str,
+    logs: tuple[sparse.csr_array, sparse.csr_array],
+    visits: np.ndarray | None,
+    sampling: Sampling,
+) -> Iterator[Measurement]:
+    """`logs` is the recommender's and the baseline's, as the same users x venues."""
+    both = sparse.hstack(logs, format="csr")
+    seed = derive_seed(sampling.seed, "catalogue")
+    resampler = Resampler(both, everyone(both.shape[0]).weights, FEW_REPLICATES, seed)
+
+    def change(sums: np.ndarray) -> np.ndarray:
+        now, before = (catalogue_values(side, visits) for side in np.split(sums[:, 0], 2, axis=-1))
+        return now - before
+
+    own, theirs = (np.count_nonzero(np.diff(log.indptr)) for log in logs)
+    values, resampled = change(resampler.observed())[0], resampler.bootstrapped(change)
+    for metric, value, column in zip(_CHANGES, values, resampled.T, strict=False):
+        measured = Measurement(metric, Key(name), value, int(own))
+        if abs(own - theirs) > _MOST_UNEVEN * theirs:
+            yield measured.noting(_UNEVEN)
+        else:
+            yield weigh_signed(measured, Noise(column, int(min(own, theirs))), sampling)

@@ -1,0 +1,1 @@
+"""How good the lists are for each group: hits, ranks and distances."""

@@ -1,0 +1,180 @@
+"""The audit of quality: Spark scores each user's lists, and the driver compares the groups."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.engine.driver import collect, collect_large
+from fairness.errors import InputError
+from fairness.evidence.inference import NO_PASS, without_pass
+from fairness.measuring.audit import AuditData, AuditResult
+from fairness.measuring.measurement import Key, Measurement
+from fairness.progress import progress
+from fairness.recommenders import logs
+from fairness.recommenders.baseline import known_baseline
+from fairness.recommenders.quality.comparisons import QualityComparisons
+from fairness.recommenders.quality.distance import distance_by_user, has_origin
+from fairness.recommenders.quality.hits import (
+    HIT_SCORES,
+    hits_by_user,
+    list_name,
+    outcomes_of_lists,
+    ranked_by_score,
+)
+from fairness.recommenders.quality.metrics import DISTANCE, OUTCOME_RATE, QUALITIES, Quality
+from fairness.recommenders.settings import Recommenders
+from fairness.recommenders.strata import stratification
+
+_KEY = ["recommender", "user"]
+_MOST_CROWDED = 0.01
+_CROWDED = (
+    "some lists have several venues at one rank, which inflates their hits; if those are several "
+    "requests, map `request` or `time` under `columns`"
+)
+
+
+def measure(data: AuditData, settings: Recommenders) -> AuditResult:
+    shown = logs.shown(data.tables["recommendations"], settings)
+    has, outcomes, parts = _counted(shown, data), data.tables.get("outcomes"), []
+    result = AuditResult(warnings=list(_origin_warnings(has)))
+    if outcomes is not None:
+        progress.info("Scoring the lists against outcomes")
+        parts.append(_hits(shown, outcomes, has, settings, data))
+    if has["points"] and (has["origins"] or data.atlas.homes is not None):
+        parts.append(_by_user(distance_by_user(shown, data.atlas), data))
+        _refuse_swapped_origins(parts[-1])
+    if not parts:
+        return result
+
+    scores, with_outcomes = pd.concat(parts, axis=1), None
+    compare = known_baseline(settings.compare, scores.index.unique("recommender"))
+    if outcomes is not None:
+        users = collect(outcomes.select("user").distinct(), "users with an outcome", data.capacity)
+        with_outcomes = pd.Index(users["user"])
+        scores[OUTCOME_RATE.name] = scores["hit_rate"].notna().astype(float)
+    wanted = [q for q in (*QUALITIES, *[OUTCOME_RATE] * bool(compare)) if q.name in scores]
+    qualities = [quality for quality in wanted if scores[quality.name].notna().any()]
+    result.measurements += _unmeasured(scores, [q for q in wanted if q not in qualities])
+    comparisons = QualityComparisons(
+        {str(name): rows.droplevel(0) for name, rows in scores.groupby("recommender")},
+        qualities,
+        data.groups,
+        data.sampling,
+        compare,
+        stratification(settings.within, "recommenders.within", data) if settings.within else None,
+        with_outcomes,
+    )
+    found = comparisons.measurements() if qualities else []
+    if outcomes is not None:
+        doubts = dict(_doubts(comparisons))
+        found = [_doubted(measured, doubts) for measured in found]
+        result.warnings += [f"{name}: {doubt}." for name, doubt in doubts.items()]
+        result.warnings += _whom_it_leaves_out(comparisons)
+    if has["origins"] < has["rows"] and data.atlas.has_homes_without_points:
+        found = [replace(m, is_approximate=m.metric.unit == "km") for m in found]
+    result.measurements += found
+    return result
+
+
+def _counted(shown: DataFrame, data: AuditData) -> pd.Series:
+    is_given = F.coalesce("origin_lat", "origin_lon").isNotNull()
+    counts = shown.agg(
+        F.count("*").alias("rows"),
+        F.count("venue").alias("venues"),
+        F.count("lat").alias("points"),
+        F.count("rank").alias("ranks"),
+        F.count(F.when(is_given, 1)).alias("given_origins"),
+        F.count(F.when(has_origin(), 1)).alias("origins"),
+        F.coalesce(F.max("rank"), F.lit(0)).alias("last_rank"),
+    )
+    return collect(counts, "counts of recommendations", data.capacity).iloc[0]
+
+
+def _hits(
+    shown: DataFrame, outcomes: DataFrame, has: pd.Series, settings: Recommenders, data: AuditData
+) -> pd.DataFrame:
+    if has["rows"] and not has["venues"]:
+        raise InputError(
+            "recommendations: its rows name no venue, so they cannot be matched with `outcomes`. "
+            "Map `venue` under `columns`."
+        )
+    length = settings.top_k or has["last_rank"]
+    if has["ranks"] < has["rows"]:
+        shown = data.keep(ranked_by_score(shown))
+        length = _counted(shown, data)["last_rank"]
+    truths = data.keep(outcomes_of_lists(shown, outcomes, settings.outcome_hours, data.zone))
+    lists = shown.withColumn("list", list_name())
+    return _by_user(hits_by_user(lists, truths, ["recommender"], int(length)), data)
+
+
+def _by_user(scores: DataFrame, data: AuditData) -> pd.DataFrame:
+    rows = collect_large(scores, "scores of users", data.capacity).to_pandas()
+    # The last bits depend on the order in which the engine added up.
+    return rows.set_index(_KEY).astype(float).round(12)
+
+
+def _origin_warnings(has: pd.Series) -> Iterator[str]:
+    if unusable := has["given_origins"] - has["origins"]:
+        yield (
+            f"recommendations: {unusable:,} rows have an origin that is no point in degrees, so "
+            "their distance is from the home, if there is one. Check `origin_lat` and `origin_lon`."
+        )
+
+
+def _refuse_swapped_origins(distances: pd.DataFrame) -> None:
+    usual, swapped = distances[[DISTANCE.name, "if_swapped"]].dropna().median()
+    if usual > max(10 * swapped, 100):
+        raise InputError(
+            f"recommendations: origins lie about {usual:,.0f} km from their venues, so "
+            "`origin_lat` and `origin_lon` look swapped. Swap them under `columns`."
+        )
+
+
+def _unmeasured(scores: pd.DataFrame, qualities: list[Quality]) -> Iterator[Measurement]:
+    for quality in qualities:
+        reason = "no outcome belongs to any list"
+        if quality is DISTANCE:
+            reason = "no user with a list has an origin or a home"
+        elif scores["hit_rate"].notna().any():
+            reason = "the lists have neither ranks nor scores"
+        for name in scores.index.unique("recommender"):
+            yield Measurement(quality.mean, Key(name), reason=reason)
+
+
+def _doubts(comparisons: QualityComparisons) -> Iterator[tuple[str, str]]:
+    """Recommenders whose hits are not to be believed, whatever the groups."""
+    for name, rows in comparisons.scores.items():
+        if rows["hit_rate"].max() == 0:
+            yield name, "no list holds any outcome; check that both inputs have the same venue ids"
+        elif rows["is_crowded"].mean() > _MOST_CROWDED:
+            yield name, _CROWDED
+
+
+def _doubted(measured: Measurement, doubts: dict[str, str]) -> Measurement:
+    doubt = doubts.get(str(measured.key.recommender))
+    if doubt is None or not measured.metric.name.startswith(tuple(HIT_SCORES)):
+        return measured
+    return without_pass(measured, 1, NO_PASS + doubt)
+
+
+def _whom_it_leaves_out(comparisons: QualityComparisons) -> Iterator[str]:
+    users, every = comparisons.with_outcomes, pd.concat(comparisons.scores.values())
+    assert users is not None
+    unlisted = (~users.isin(every.index)).sum()
+    unmatched = (~users.isin(every["hit_rate"].dropna().index)).sum() - unlisted
+    if unlisted:
+        yield (
+            f"outcomes: {unlisted:,} of its {len(users):,} users got no list, so no hit rate "
+            "counts them."
+        )
+    if unmatched:
+        yield (
+            f"outcomes: {unmatched:,} of its {len(users):,} users have a list, but no outcome that "
+            "belongs to one by its `request` or `time`, so no hit rate counts them."
+        )
+    for name in comparisons.scores:
+        if lost := len(comparisons.unserved(name)):
+            yield f"{name}: it has no list for {lost:,} users whom the baseline served."

@@ -1,0 +1,201 @@
+"""From each user's scores to means, gaps and changes by group. This needs no Spark."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from fairness.disclosure.concealed import CONCEALED
+from fairness.disclosure.rates import with_complements_concealed
+from fairness.evidence.intervals import quietly
+from fairness.evidence.means import Difference, GroupMeans, spanning
+from fairness.evidence.shut_out import shut_out
+from fairness.evidence.strata import Strata
+from fairness.groups.members import Groups, Members, everyone
+from fairness.measuring.audit import Sampling
+from fairness.measuring.measurement import Key, Measurement
+from fairness.measuring.metric import Metric
+from fairness.recommenders.quality.metrics import OUTCOME_RATE, Quality
+from fairness.recommenders.settings import Compare
+from fairness.recommenders.strata import Stratification
+
+_SAME_USERS = 0.9  # Of a recommender's users, that the baseline served too.
+_FAR = 0.99  # The quantile of distances that an unseen user is taken to have.
+
+
+@dataclass(frozen=True)
+class QualityComparisons:
+    scores: Mapping[str, pd.DataFrame]
+    """For each recommender, by user: a column for each quality, NaN where it does not apply."""
+    qualities: Sequence[Quality]
+    groups: Groups
+    sampling: Sampling
+    compare: Compare | None = None
+    within: Stratification | None = None
+    with_outcomes: pd.Index | None = None
+    """The users who have one, served or not."""
+    _baselines: dict[str, GroupMeans] = field(default_factory=dict)
+
+    def measurements(self) -> list[Measurement]:
+        with quietly():
+            found = [m for name in sorted(self.scores) for m in self._of_recommender(name)]
+        return _with_changes_concealed(found, self.compare.baseline if self.compare else "")
+
+    def unserved(self, name: str) -> pd.Index:
+        """The baseline's users who got no list, unless the two are arms with users of their own."""
+        if self.compare is None or self.compare.missing_lists == "ignore":
+            return pd.Index([])
+        own, theirs = self.scores[name].index, self.scores[self.compare.baseline].index
+        has_same_users = own.isin(theirs).mean() >= _SAME_USERS
+        return theirs.difference(own) if has_same_users or self.compare.missing_lists else own[:0]
+
+    @cached_property
+    def _users(self) -> pd.Index:
+        first, *others = (rows.index for rows in self.scores.values())
+        return first.append(others).unique().sort_values()
+
+    @cached_property
+    def _members(self) -> list[Members]:
+        return [self.groups.members(name, self._users) for name in self.groups.attributes]
+
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        every = pd.concat(self.scores.values())
+        return np.array([1 if q.is_share else every[q.name].quantile(_FAR) for q in self.qualities])
+
+    def _matrix(self, name: str, with_misses: bool = False) -> np.ndarray:
+        names = [quality.name for quality in self.qualities]
+        rows = self.scores[name].reindex(self._users)[names]
+        if self.compare and (with_misses or self.compare.missing_lists == "miss"):
+            hits = [q.name for q in self.qualities if q.is_share and q is not OUTCOME_RATE]
+            lost = self.unserved(name)
+            rows.loc[lost, hits] = 0 * self.scores[self.compare.baseline].loc[lost, hits]
+        return rows.to_numpy(float)
+
+    def _means(self, scores: np.ndarray, members: Members) -> GroupMeans:
+        # As for a divergence, the whole log has a value however small it is.
+        sampling = self.sampling if members.attribute else replace(self.sampling, min_users=1)
+        return GroupMeans(scores, members, sampling, self._reach)
+
+    def _baseline(self, members: Members) -> GroupMeans:
+        assert self.compare is not None
+        if members.attribute not in self._baselines:
+            scores = self._matrix(self.compare.baseline)
+            self._baselines[members.attribute] = self._means(scores, members)
+        return self._baselines[members.attribute]
+
+    def _of_recommender(self, name: str) -> Iterator[Measurement]:
+        scores, own = self._matrix(name), list[Measurement]()
+        for members in (everyone(len(self._users)), *self._members):
+            is_baseline = self.compare is not None and name == self.compare.baseline
+            means = self._baseline(members) if is_baseline else self._means(scores, members)
+            own += [means.mean(blank, at) for blank, at in self._blanks(name, members, "mean")]
+            if members.attribute:
+                own += self._gaps(name, means)
+            if self.compare and not is_baseline:
+                yield from self._changes(name, means)
+        yield from self._concealed(own, np.isfinite(scores))
+
+    def _blanks(
+        self, name: str, members: Members, role: str
+    ) -> Iterator[tuple[Measurement, tuple[int, int]]]:
+        """For each group and quality: its metric of that `role`, and its place in the arrays."""
+        for (row, group), (column, quality) in product(
+            enumerate(members.names), enumerate(self.qualities)
+        ):
+            if quality is not OUTCOME_RATE or role in ("mean", "change"):
+                key = Key(name, attribute=members.attribute or None, group=group or None)
+                yield Measurement(getattr(quality, role), key), (row, column)
+
+    def _tested(
+        self, name: str, role: str, difference: Difference, means: GroupMeans
+    ) -> Iterator[tuple[Measurement, tuple[int, int]]]:
+        for blank, at in self._blanks(name, means.members, role):
+            yield difference.tested(blank, at, means), at
+
+    def _gaps(self, name: str, means: GroupMeans) -> Iterator[Measurement]:
+        members, absent = means.members, {}
+        if self.with_outcomes is not None:
+            served = self.groups.sizes(
+                members.attribute, self.with_outcomes.intersection(self.scores[name].index)
+            )
+            known = self.groups.sizes(members.attribute, self.with_outcomes)
+            absent = shut_out(served, known, self.sampling.min_users)
+        for measured, at in self._tested(name, "gap", means.gaps(), means):
+            out = self.qualities[at[1]].is_share and absent.get(str(measured.key.group))
+            rest = means.rest_mean(at)
+            yield (
+                replace(out.measured(measured, -rest), direction="lower")
+                if out and rest > 0
+                else measured
+            )
+        if self.within and self.within.applies_to(members.attribute):
+            gaps = means.gaps_within(Strata.of(self.within.by_user, self._users))
+            yield from (measured for measured, _ in self._tested(name, "gap_within", gaps, means))
+
+    def _changes(self, name: str, means: GroupMeans) -> Iterator[Measurement]:
+        assert self.compare is not None
+        members, baseline = means.members, self._baseline(means.members)
+        lost = self.unserved(name) if self.compare.missing_lists is None else []
+        strict = self._means(self._matrix(name, with_misses=True), members) if len(lost) else None
+        served = (
+            pd.Series(members.weights.T @ self._users.isin(self.scores[each].index), members.names)
+            for each in (name, self.compare.baseline)
+        )
+        absent = shut_out(next(served), next(served), self.sampling.min_users)
+        ways = {"change": GroupMeans.changes, "gap_change": GroupMeans.gap_changes}
+        for role, way in list(ways.items())[: 2 if members.attribute else 1]:
+            with_misses = strict and way(strict, baseline)
+            for measured, at in self._tested(name, role, way(means, baseline), means):
+                quality, before = self.qualities[at[1]], baseline.mean(measured, at)
+                out = role == "change" and quality.is_share and absent.get(str(measured.key.group))
+                if out and before.value:
+                    measured = replace(out.measured(measured, -before.value), direction="lower")
+                elif strict and with_misses and measured.value is not None:
+                    blank = Measurement(measured.metric, measured.key)
+                    measured = _allowing_for(with_misses.tested(blank, at, strict), measured)
+                yield measured
+
+    def _concealed(self, found: list[Measurement], has_score: np.ndarray) -> Iterator[Measurement]:
+        """Scores that the same users have are sums over the same sets."""
+        alike: dict[bytes, list[int]] = {}
+        for column in range(len(self.qualities)):
+            alike.setdefault(has_score[:, column].tobytes(), []).append(column)
+        for columns in alike.values():
+            own = {m.name for at in columns for m in _own_metrics(self.qualities[at])}
+            users = np.flatnonzero(has_score[:, columns[0]])
+            yield from with_complements_concealed(
+                [measured for measured in found if measured.metric.name in own],
+                [members.among(users) for members in self._members if len(users)],
+                self.sampling.min_users,
+                with_everyone=True,
+            )
+
+
+def _own_metrics(quality: Quality) -> tuple[Metric, ...]:
+    return quality.mean, quality.gap, quality.gap_within
+
+
+def _allowing_for(with_misses: Measurement, measured: Measurement) -> Measurement:
+    """A model that gives up on its hardest users would otherwise look better for it."""
+    if with_misses.value is None or with_misses.value == measured.value:
+        return measured
+    return spanning(measured, with_misses).noting(
+        "some of the baseline's users got no list, and the interval allows for those being "
+        "misses; recommenders.compare.missing_lists says whether they are"
+    )
+
+
+def _with_changes_concealed(found: list[Measurement], baseline: str) -> list[Measurement]:
+    """A change and one of its two values give the other."""
+    hidden = {(m.metric.name, m.key) for m in found if CONCEALED in (m.reason or "")}
+
+    def tells(measured: Measurement) -> bool:
+        keys = measured.key, replace(measured.key, recommender=baseline)
+        changed = measured.metric.changed
+        return changed is not None and any((changed.name, key) in hidden for key in keys)
+
+    return [m.noting(CONCEALED) if m.value is not None and tells(m) else m for m in found]

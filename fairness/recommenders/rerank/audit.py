@@ -1,0 +1,102 @@
+"""A night's repair: its candidates, its curve and cost, and what is stored to serve it."""
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.engine.driver import collect, frame_of, has_rows
+from fairness.engine.frames import stacked
+from fairness.measuring.audit import AuditData, AuditResult
+from fairness.recommenders import logs
+from fairness.recommenders.classes import Sites
+from fairness.recommenders.cube import Cube
+from fairness.recommenders.rerank.cost import cost_in_hits
+from fairness.recommenders.rerank.luck import key_prefix
+from fairness.recommenders.rerank.price_tables import AboutPrices, price_tables
+from fairness.recommenders.rerank.repair import Fitted, Goal, rerank
+from fairness.recommenders.rerank.venues import AS_VISITED, KindsOfVenue
+from fairness.recommenders.settings import Recommenders
+from fairness.tables import RERANK_COST, RERANK_CURVE, Row
+
+_CENTRES = pa.schema({"location": pa.string(), "lat": pa.float64(), "lon": pa.float64()})
+
+
+def repair(
+    data: AuditData,
+    section: Recommenders,
+    cube: Cube,
+    targets: dict[str, DataFrame],
+    sites: Sites,
+    simulated: DataFrame | None,
+) -> AuditResult:
+    """`simulated` is from `simulated_candidates`, if there is a study."""
+    assert section.rerank is not None
+    settings, log = section.rerank, data.tables.get("recommendations")
+    kinds = KindsOfVenue.named(settings.attribute, data) if section.repairs_exposure else None
+    if kinds:
+        goal, simulated = Goal(AS_VISITED, kinds.cube(data)), None
+    else:
+        criterion = next(each for each in section.all_criteria if each.name == settings.criterion)
+        goal = Goal(criterion, cube, targets.get(criterion.name), settings.attribute)
+
+    def placed(rows: DataFrame) -> DataFrame:
+        return (kinds or sites).of(rows.withColumn("location", section.locations.location()))
+
+    parts = [logs.candidates(placed(log))] if log else []
+    candidates = stacked([*parts, simulated] if simulated else parts)
+    repaired = rerank(candidates, goal, section, data.sampling, data.capacity, data.keep)
+    result = AuditResult(details={RERANK_CURVE.name: repaired.curve})
+    result.private["reranked"] = _as_a_log(repaired.lists, log)
+    if (fitted := repaired.fitted) is None:
+        return result
+
+    cost: list[Row] = list(kinds.ratios(fitted.contributed, settings, data)) if kinds else []
+    if log and "outcomes" in data.tables:
+        cost += cost_in_hits(fitted.measured, data, section)
+    result.details[RERANK_COST.name] = [
+        row | {"chosen": row["strength"] == settings.strength} for row in cost
+    ]
+    venues = [placed(data.tables["venues"])] if "venues" in data.tables else []
+    about = AboutPrices(
+        recommenders=sorted(set(repaired.curve["recommender"])),
+        strengths=settings.strengths,
+        strength=settings.strength,
+        length=settings.length,
+        key_prefix=key_prefix(data.sampling.seed),
+        groups={name: data.groups.names(name) for name in fitted.attributes},
+    )
+    places = _places_of_venues([candidates, *venues], fitted, data)
+    result.private |= price_tables(fitted.prices, places, about)
+    return result
+
+
+def simulated_candidates(lists: DataFrame, places: pd.DataFrame, are_venues: bool) -> DataFrame:
+    """The study's lists are of locations. They get what a log's rows have in their place."""
+    centres = pa.Table.from_pandas(places, _CENTRES, preserve_index=False)
+    rows = lists.join(frame_of(lists.sparkSession, centres), "location", how="left")
+    venue = F.col("location") if are_venues else F.lit(None).cast("string")
+    nothing = {"rank": F.lit(None).cast("long"), "day": F.lit(None).cast("date")}
+    return rows.withColumns({"site": F.col("location"), "venue": venue, **nothing})
+
+
+def _as_a_log(lists: DataFrame, log: DataFrame | None) -> DataFrame:
+    """An input has a time in every row or in none, so rows without one get the log's last."""
+    lists = lists.drop("day").withColumn("request", F.nullif("request", F.lit("")))
+    if log is None or not has_rows(log.dropna(subset="time")):
+        return lists.drop("time")
+    timed = lists.crossJoin(F.broadcast(log.agg(F.max("time").alias("last"))))
+    return timed.withColumn("time", F.coalesce("time", "last")).drop("last")
+
+
+def _places_of_venues(known: list[DataFrame], fitted: Fitted, data: AuditData) -> pd.DataFrame:
+    """venue, place, share. A candidate that is no venue goes by its location's name."""
+    venue = F.coalesce("venue", "location").alias("venue")
+    own = F.col("location" if fitted.shares is None else "site").alias("site")
+    sites = stacked(rows.select(venue, own) for rows in known).dropna()
+    sites = sites.groupBy("venue").agg(F.min("site").alias("site"))
+    if fitted.shares is None:
+        places = sites.withColumns({"place": F.col("site"), "share": F.lit(1.0)})
+    else:
+        places = sites.join(fitted.shares, "site", how="inner")
+    return collect(places.select("venue", "place", "share"), "places of venues", data.capacity)

@@ -1,0 +1,57 @@
+"""What each strength does to real hits, for each group, on the lists that were held out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairness.disclosure.concealed import CONCEALED
+from fairness.engine.driver import collect_large
+from fairness.measuring.audit import AuditData
+from fairness.measuring.measurement import Measurement
+from fairness.recommenders.cube import LOG
+from fairness.recommenders.quality.comparisons import QualityComparisons
+from fairness.recommenders.quality.hits import hits_by_user, outcomes_of_lists
+from fairness.recommenders.quality.metrics import HIT_RATE, NDCG
+from fairness.recommenders.settings import Compare, Recommenders
+from fairness.tables import Row
+
+_QUALITIES = HIT_RATE, NDCG
+
+
+def cost_in_hits(measured: DataFrame, data: AuditData, section: Recommenders) -> Iterator[Row]:
+    """`tables.RERANK_COST`. `measured` has the lists at every strength, whose place is `steps`."""
+    assert section.rerank is not None
+    log, outcomes = data.tables["recommendations"], data.tables["outcomes"]
+    truths = data.keep(outcomes_of_lists(log, outcomes, section.outcome_hours, data.zone))
+    lists = measured.withColumn("list", F.col("request"))
+    hits = hits_by_user(lists, truths, LOG, section.rerank.length).dropna(subset="hit_rate")
+    scores = collect_large(hits, "scores of re-ranked lists", data.capacity).to_pandas().round(12)
+    # With the audit's own means, those of a few held-out users would tell those of the others.
+    sampling = replace(data.sampling, min_users=2 * data.sampling.min_users)
+    for name, rows in scores.groupby("recommender"):
+        by_strength = {str(at): own.set_index("user") for at, own in rows.groupby("steps")}
+        comparisons = QualityComparisons(
+            by_strength, _QUALITIES, data.groups, sampling, Compare(baseline="0")
+        )
+        for row in _rows(comparisons.measurements()):
+            strength = section.rerank.strengths[int(str(row["recommender"]))]
+            yield row | {"recommender": name, "strength": strength}
+
+
+def _rows(measurements: list[Measurement]) -> Iterator[Row]:
+    changes = {(m.metric.changed, m.key): m for m in measurements if m.metric.changed}
+    for mean in (m for m in measurements if m.metric in [q.mean for q in _QUALITIES]):
+        key, change = mean.key, changes.get((mean.metric, mean.key))
+        row: Row = {"recommender": key.recommender, "attribute": key.attribute, "group": key.group}
+        row["metric"] = mean.metric.name
+        if any(m and CONCEALED in (m.reason or "") for m in (mean, change)):
+            yield row | {"reason": CONCEALED}
+            continue
+        row |= {"value": mean.value, "users": mean.users, "reason": (change or mean).reason}
+        if change:
+            told = pd.Series(change.as_row()).reindex(["value", "ci_low", "ci_high"])
+            row |= dict(zip(("change", "low", "high"), told, strict=True))
+        yield row
