@@ -8,7 +8,7 @@ TABLES = ["deltalake>=1.2", "pyiceberg>=0.10"]
 
 setup(
     name="placefair",
-    version="0.4.0",
+    version="0.5.0",
     description="Audit the fairness of location recommenders and location-targeted ads on Spark",
     long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -57,7 +57,7 @@ setup(
             "ruff~=0.17.8",
             "types-requests",
         ],
-        "bench": [*EMBEDDED, "duckdb", "fairlearn", "geopandas", "trackintel"],
+        "bench": [*EMBEDDED, "duckdb", "fairlearn", "geopandas", "lenskit>=2025.8", "trackintel"],
     },
     entry_points={"console_scripts": ["placefair = jobs.cli:main"]},
 )

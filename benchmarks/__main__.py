@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row, Side
 
-MODULES = ("commands", "ingest", "nights", "solvers", "trips", "resampling", "geography")
+MODULES = ("commands", "ingest", "nights", "solvers", "trips", "resampling", "geography", "quality")
 
 
 def _cost(side: Side | None) -> str:

@@ -10,9 +10,12 @@ from itertools import chain, product
 import numpy as np
 
 from benchmarks.calibration.campaigns import Campaign
+from benchmarks.calibration.districts import Districts
 from benchmarks.calibration.logs import Town
+from benchmarks.calibration.models import Models
 from benchmarks.calibration.nights import Population, audit_night, simulate
 from benchmarks.calibration.regions import Map
+from benchmarks.calibration.venues import TwoLogs
 from fairness.evidence.breaches import carried_over, follow_breaches, p_of_change
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.settings import Limits
@@ -41,6 +44,24 @@ POPULATIONS: dict[str, Population] = {
     "Labels from names, ratio 0.72": Campaign((2000, 2000), (0.5, 0.36), "names", with_log=True),
     "Three groups of 12, ratio 0.6": Campaign((3000, 3000, 12, 12, 12), (0.5, 0.3, 0.5, 0.5, 0.5)),
     "Six fair campaigns, five of them rare": Campaign((600, 400, 60), (0.3, 0.3, 0.3), unrelated=5),
+}
+RECOMMENDERS: dict[str, Population] = {
+    "Two models alike, for the same users": Models(),
+    "One group loses a third of its hits": Models(loss=0.33),
+    "The same, where no other list changes": Models(loss=0.33, redrawn=0),
+    "The same, in the arms of a test": Models((1200, 400, 120, 52), loss=0.33, users="arms"),
+    "The same, where 2% of lists hit": Models(rate=0.02, loss=0.33),
+    "The same, with groups as probabilities": Models((1500, 900), loss=0.33, wrong_labels=0.4),
+    "Hits differ by district alone": Models(is_segregated=True),
+    "Nearby places alone, within districts": Districts(),
+    "The same, bias 0.2": Districts(bias=0.2),
+    "The same, with 250 places in each district": Districts(250, 0.2),
+    "The same, with activity far more spread": Districts(bias=0.2, spread=1.8),
+    "Against the rest, fair": Districts(is_within=False, is_segregated=False),
+    "Against the rest, bias 0.2": Districts(bias=0.2, is_within=False, is_segregated=False),
+    "Two logs alike, at 40 venues": TwoLogs(),
+    "One group is no longer shown the rarest third of them": TwoLogs(loss=1),
+    "The same, at 1,000 venues": TwoLogs(1000, 1),
 }
 # Each with its limits, the rows that are asked about, and the verdict that they should get.
 DECISIONS: dict[str, tuple[Population, Limits, str, str]] = {
@@ -86,6 +107,24 @@ DECISIONS: dict[str, tuple[Population, Limits, str, str]] = {
         "limit > 0 and group == 'c'",
         "breach",
     ),
+    "A model as good as the baseline passes 0.03, for 10,000 users": (
+        Models((6000, 3000, 1000)),
+        {"hit_rate_change": 0.03},
+        "limit > 0",
+        "pass",
+    ),
+    "A fall from 40% to 27% breaches 0.03, for 200 users": (
+        Models(loss=0.33),
+        {"hit_rate_change": 0.03},
+        "limit > 0 and group == '200'",
+        "breach",
+    ),
+    "Nearby places alone pass 0.05 within districts, for 10,000 users": (
+        Districts(sizes=(6000, 3000, 1000)),
+        {"parity_within_kl": 0.05},
+        "limit > 0",
+        "pass",
+    ),
 }
 MAPS = {
     "One row each": Map(),
@@ -103,8 +142,16 @@ BIASES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
 
 
 def errors(nights: int) -> Iterator[list[str]]:
+    return _errors(POPULATIONS, nights)
+
+
+def recommenders(nights: int) -> Iterator[list[str]]:
+    return _errors(RECOMMENDERS, nights)
+
+
+def _errors(populations: dict[str, Population], nights: int) -> Iterator[list[str]]:
     yield ["Population", "False passes", "Nights with a false breach", "Coverage", "Worst covered"]
-    for name, population in POPULATIONS.items():
+    for name, population in populations.items():
         rows = simulate(population, nights)
         cells = rows.groupby(["metric", "campaign", "group"], dropna=False)[
             ["held", "false_pass"]
@@ -112,7 +159,11 @@ def errors(nights: int) -> Iterator[list[str]]:
         metric, _, group = cells["held"].idxmin()
         breached = rows.groupby("night")["false_breach"].any().mean()
         shares = (cells["false_pass"].max(), breached, cells["held"].min())
-        yield [name, *(f"{share:.1%}" for share in shares), f"`{metric}`, {group}"]
+        yield [
+            name,
+            *(f"{share:.1%}" for share in shares),
+            f"`{metric}`, {group if isinstance(group, str) else 'all'}",
+        ]
 
 
 def decisions(nights: int) -> Iterator[list[str]]:
@@ -168,7 +219,9 @@ def scan(nights: int) -> Iterator[list[str]]:
 
 
 def main() -> None:
-    studies = {study.__name__: study for study in (errors, decisions, power, year, scan)}
+    studies = {
+        study.__name__: study for study in (errors, recommenders, decisions, power, year, scan)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(studies))
     parser.add_argument("--nights", type=int, default=200)

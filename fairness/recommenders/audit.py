@@ -28,6 +28,7 @@ from fairness.recommenders.cube import LOG, Cube, build_cube, null_text
 from fairness.recommenders.explain import shareable_shares
 from fairness.recommenders.known_names import with_known_names
 from fairness.recommenders.locations import describe_locations
+from fairness.recommenders.quality.distance import has_origin
 from fairness.recommenders.rerank.audit import repair, simulated_candidates
 from fairness.recommenders.settings import PAPER_CRITERIA, Criterion, Recommenders, Study
 from fairness.recommenders.slices import mean_over_users, measure_slices
@@ -123,18 +124,22 @@ def _measurable(settings: Recommenders, data: AuditData, has_classes: bool) -> l
             return "history; add [inputs.checkins]"
         return None
 
-    has_other_metrics = "recommendations" in data.tables and not settings.rerank
-    has_other_metrics &= "outcomes" in data.tables or "venues" in data.tables
     possible = [criterion for criterion in settings.all_criteria if not lacks(criterion)]
     asked_for = [c for c in settings.all_criteria if c not in PAPER_CRITERIA]
-    for criterion in (
-        asked_for
-        if possible or (has_other_metrics and not settings.study)
-        else settings.all_criteria
-    ):
+    has_work = bool(possible) or _has_other_metrics(settings, data)
+    for criterion in asked_for if has_work else settings.all_criteria:
         if lacking := lacks(criterion):
             raise ConfigError(f"The criterion {criterion.name} needs {lacking}.")
     return possible
+
+
+def _has_other_metrics(settings: Recommenders, data: AuditData) -> bool:
+    """Those of quality or of exposure, which need no criterion."""
+    log = data.tables.get("recommendations")
+    if log is None or settings.rerank or settings.study:
+        return False
+    has_inputs = not data.tables.keys().isdisjoint(("outcomes", "venues", "homes"))
+    return has_inputs or has_rows(log.where(has_origin()))
 
 
 def _study(

@@ -11,6 +11,7 @@ from fairness.evidence.inference import NO_PASS, UNKNOWN_MIX, without_pass
 from fairness.evidence.intervals import Z, quietly
 from fairness.evidence.resampling import FEW_REPLICATES
 from fairness.evidence.signed import Noise, weigh_signed
+from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Evidence, Key, Measurement
 from fairness.recommenders.counts import Counts, LaidOut
 from fairness.recommenders.metrics import criterion_change
@@ -35,16 +36,23 @@ def divergence_changes(
             yield _untested(now, then)
     for (name, log), pairs in blocks.items():
         logs = counts.laid_out(criteria[name], log, replace(log, recommender=baseline))
-        resampled = [_resampled(each) for each in logs]
-        for pair in pairs:
-            at = logs[0].position(pair[0].key)
-            change = _tested(pair, [each[:, at] for each in resampled], counts)
-            change = change.noting(logs[0].members.assumption)
-            sides = (m.reason or "" for m in pair)
-            doubt = next((NO_PASS + r.partition(NO_PASS)[2] for r in sides if NO_PASS in r), None)
-            if doubt := doubt or (UNKNOWN_MIX if logs[0].members.errors else None):
-                change = without_pass(change, -math.log(counts.alpha), doubt)
-            yield change
+        yield from paired_changes(pairs, logs, counts.data.sampling)
+
+
+def paired_changes(
+    pairs: Sequence[_Pair], logs: Sequence[LaidOut], sampling: Sampling
+) -> Iterator[Measurement]:
+    """In each pair, and in `logs`, the recommender comes first and then the baseline."""
+    resampled, own = [_resampled(each) for each in logs], logs[0]
+    for pair in pairs:
+        at = own.position(pair[0].key)
+        change = _tested(pair, [each[:, at] for each in resampled], sampling)
+        change = change.noting(own.members.assumption)
+        sides = (m.reason or "" for m in pair)
+        doubt = next((NO_PASS + r.partition(NO_PASS)[2] for r in sides if NO_PASS in r), None)
+        if doubt := doubt or (UNKNOWN_MIX if own.members.errors else None):
+            change = without_pass(change, -math.log(own.test.alpha), doubt)
+        yield change
 
 
 def _resampled(log: LaidOut) -> np.ndarray:
@@ -75,7 +83,7 @@ def _untested(now: Measurement, then: Measurement | None) -> Measurement:
     return change.noting("no evidence: it or the baseline has none here")
 
 
-def _tested(pair: _Pair, resampled: list[np.ndarray], counts: Counts) -> Measurement:
+def _tested(pair: _Pair, resampled: list[np.ndarray], sampling: Sampling) -> Measurement:
     """Sampling inflates each side by an amount that is known only from above.
 
     In thin cells that is most of each value, and a real change can hide beneath it.
@@ -90,4 +98,4 @@ def _tested(pair: _Pair, resampled: list[np.ndarray], counts: Counts) -> Measure
     now, then = map(most_bias, pair, resampled)
     users = min(side.users or 0 for side in pair)
     noise = Noise(resampled[0] - resampled[1], users, bias=(now, then))
-    return weigh_signed(_change(*pair), noise, counts.data.sampling)
+    return weigh_signed(_change(*pair), noise, sampling)

@@ -78,8 +78,8 @@ class Finding:
 
     @property
     def _least(self) -> float:
-        """Only a signed metric, whose low values are the bad ones, goes under 0."""
-        return -np.inf if self.comparison.sign < 0 and not self.is_ratio else 0
+        is_signed = self.comparison.is_signed or (self.comparison.sign < 0 and not self.is_ratio)
+        return -np.inf if is_signed else 0
 
     @property
     def size(self) -> str:
@@ -93,6 +93,11 @@ class Finding:
             return f"Measured {value}; {bound}."
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
+        if self.comparison.is_signed:
+            bound = bound if self.row["limit"] is None else f"it may be worse by {limit}"
+            return (
+                f"The difference is {value}, and its true value is likely {self.likely}; {bound}."
+            )
         return (
             f"Measured {value}, where chance alone gives {baseline}. The true value is likely "
             f"{self.likely}; {bound}."

@@ -91,7 +91,9 @@ def accuracy(results: Results) -> Listing:
     tuning = results.details["tuning"]
     chosen = tuning[tuning["chosen"]].groupby("recommender")["parameters"].first()
     tried = tuning["recommender"].value_counts()
-    rows = measured(results, "mrr", {}).sort_values("value", ascending=False)
+    rows = measured(results, "mrr", {"recommender": list(tried.index)}).sort_values(
+        "value", ascending=False
+    )
     return listing(
         ["Recommender", "#Mean reciprocal rank", "#Settings tried", "Settings chosen"],
         (

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairness.report import campaign_listings, coverage, listings, words
+from fairness.report import campaign_listings, coverage, listings, quality_listings, words
 from fairness.report.caveats import first_screen_notes
 from fairness.report.changes import changes
 from fairness.report.figures import PANELS
@@ -113,6 +113,7 @@ def render(results: Results) -> str:
         listings=listings,
         coverage=coverage,
         campaigns=campaign_listings,
+        quality=quality_listings,
         gauge=_gauge,
         panels=panels,
         svg=svg,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairness.report import words
-from fairness.report.rows import key_of, measured, select
+from fairness.report.rows import key_of, measured, select, value_of
 from fairness.store.results import Results
 from fairness.tables import SHARES, Row, records
 
@@ -75,6 +75,10 @@ def outcome_names(results: Results, shares: pd.DataFrame) -> list[str]:
 
 def in_brief(results: Results, measurement: Row) -> list[str]:
     """A finding in percentages, which say more to most readers than a divergence does."""
+    if changed := results.metrics[measurement["metric"]].changed:
+        ends = before_and_after(results, measurement)
+        before, after = (words.amount(end, changed) for end in ends)
+        return [] if None in ends else [f"{changed.title} went from {before} to {after}."]
     origin = sources(results, measurement, most=1)
     if origin is None:
         tell = {"scan_llr": _regions, "delivery_variance": _impressions}.get(
@@ -87,6 +91,14 @@ def in_brief(results: Results, measurement: Row) -> list[str]:
         for way, found in (("much", origin.too_much), ("little", origin.too_little))
         for source in found
     ]
+
+
+def before_and_after(results: Results, change: Row) -> tuple[float | None, float | None]:
+    """The baseline's value and the recommender's."""
+    changed = results.metrics[change["metric"]].changed
+    assert changed is not None
+    now = value_of(results, key_of(change) | {"metric": changed.name})
+    return None if now is None or change["value"] is None else now - change["value"], now
 
 
 def _regions(results: Results, measurement: Row) -> list[str]:

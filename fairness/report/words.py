@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 from fairness.measuring.metric import Comparison, Metric
+from fairness.recommenders.exposure.metrics import OF_VENUES
 from fairness.tables import Row
 
 EMPTY = "–"
@@ -78,10 +79,17 @@ def resized(before: float, after: float) -> str:
 
 
 def amount(value: float | None, metric: Metric) -> str:
-    return {"share": percent, "count": count}.get(metric.unit, number)(value)
+    said = {"share": percent, "count": count}.get(metric.unit, number)(value)
+    return f"{said} km" if metric.unit == "km" and said != EMPTY else said
+
+
+def between(low: float | None, high: float | None) -> str:
+    return EMPTY if low is None else f"{number(low)} to {number(high)}"
 
 
 def whom(key: Row) -> str:
+    if key.get("group_source") == OF_VENUES:
+        return f"venues whose {name(key['attribute'])} is {name(key['group'])}"
     if key.get("group") is not None:
         return f"{name(key['group'])} ({name(key['attribute'])})"
     return f"all groups of {name(key['attribute'])}" if key.get("attribute") else "everyone"

@@ -1,5 +1,7 @@
 """Whose classes a row takes, in one cell with three small shops and a supermarket."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -90,6 +92,7 @@ def test_the_rule_redefines_only_criteria_that_it_can_change(locations, classes,
 
     by_cell, chosen = defined("cell"), defined(classes)
     changed = {
-        name.removesuffix("_outside_support") for name, _ in by_cell.items() - chosen.items()
+        re.sub("_(outside_support|across|explained|change)$", "", name)
+        for name, _ in by_cell.items() - chosen.items()
     }
     assert changed == ({"calibration_kl", "even"} if differs else set())

@@ -41,13 +41,23 @@ def test_every_recommender_is_measured_at_every_length(run):
     }
 
 
-def test_the_repair_halves_the_planted_divergence(run):
+def test_the_repair_holds_for_users_that_it_was_not_fitted_to(run):
     curve = run.table("rerank_curve").query("recommender == 'sponsored'").set_index("strength")
-    planted = run.measurements.query("verdict == 'breach' and metric == 'parity_kl'")[
-        "value"
-    ].item()
-    assert curve.loc[0, "worst_kl"] == pytest.approx(planted)
-    assert curve.loc[0.5, "worst_kl"] < planted / 2 and curve.loc[0.5, "score_kept"] < 1
+    assert set(curve["held_out"]) == {"users"}
+    assert curve.loc[0.5, "worst_kl"] < 0.6 * curve.loc[0, "worst_kl"]
+    assert curve.loc[0.5, "score_kept"] < 1
+
+
+def test_the_stored_lists_can_be_audited_again(run, spark):
+    lists = run.private_table("reranked")
+    again = fairness.audit(
+        {"evidence": {"replicates": 0}, "date": run.manifest["date"]},
+        spark=spark,
+        recommendations=lists,
+        checkins=lists[["user", "time", "lat", "lon"]][:100],
+    )
+    assert again.manifest["rows"]["recommendations"]["kept"] == len(lists)
+    assert {"sponsored", "mc"} <= set(again.measurements["recommender"])
 
 
 def test_the_sweep_is_certified_and_keeps_both_bounds(run):

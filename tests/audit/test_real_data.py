@@ -15,7 +15,8 @@ from fairness.pipeline.night import run_night
 pytestmark = pytest.mark.each_engine
 
 
-def audited(spark, config, output, tolerance=1e-6, **settings):
+def audited(spark, config, output, tolerance=1e-6, more=False, **settings):
+    """With `more`, the run may have other rows of the expected metrics."""
     run = run_night(spark, load_config(config, output=str(output), **settings))
     expected = pd.read_csv(config.with_suffix(".expected.csv"))
     keys = list(expected.columns[:-1])
@@ -24,7 +25,8 @@ def audited(spark, config, output, tolerance=1e-6, **settings):
         found.astype(dict.fromkeys(keys, object)), on=keys, how="left", validate="one_to_one"
     )
     assert list(both["value_y"]) == pytest.approx(list(both["value_x"]), rel=1e-6, abs=tolerance)
-    assert found.loc[found["metric"].isin(expected["metric"]), "value"].count() == len(expected)
+    measured = found.loc[found["metric"].isin(expected["metric"]), "value"].count()
+    assert more or measured == len(expected)
     return run
 
 
@@ -99,3 +101,12 @@ def test_the_name_rule_finds_46004_names(spark, real_data, tmp_path):
     births = spark.read.csv(str(tmp_path), "name string, sex string, births long")
     names = telling_names(births, NameLabels(path="."))
     assert names.where(F.col("female").isin(0, 1)).count() == 46_004
+
+
+@pytest.mark.each_engine(long_on_jvm=True)
+def test_new_yorks_release_gate(spark, real_data, tmp_path):
+    run = audited(spark, real_data / "new-york-models" / "models.toml", tmp_path, more=True)
+    rows = run.measurements.query("metric == 'hit_rate_change'")
+    verdicts = rows.set_index(["recommender", "group"])["verdict"]
+    assert (verdicts["broken", "light"], verdicts["broken", "heavy"]) == ("breach", "pass")
+    assert "breach" not in set(verdicts["retrained"]) and run.failed

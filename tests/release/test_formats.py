@@ -13,7 +13,7 @@ import pytest
 import fairness
 from tests.audit.town import USERS, write_town
 
-TABLES = {"format_1": 7, "format_2": 11}
+TABLES = {"format_1": 7, "format_2": 11, "format_3": 17}
 DATES = [dt.date(2026, 1, 1), dt.date(2026, 1, 2)]
 
 

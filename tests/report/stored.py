@@ -106,6 +106,26 @@ def _recommenders(rng, groups, logs, built_in, side, mapped):
     return rows, pd.concat(shares), places
 
 
+def _models(groups, log):
+    """Quality and exposure in one log, which has lost hits for the first group."""
+    rows, own = [], {"recommender": log}
+    for group, change in zip(groups, [-0.2, *[0] * len(groups)], strict=False):
+        key = own | {"attribute": "country", "group": group}
+        rows.append({"metric": "hit_rate", "value": 0.4 + change, "users": 120, **key})
+        rows.append(compared("hit_rate_change", change, 0, 0.02, **key))
+    kind = own | {"attribute": "owner", "group": groups[0]}
+    rows.append(compared("exposure_ratio", 0.9, 1, **kind) | {"group_source": "venues"})
+    rows.append({"metric": "catalogue_coverage", "value": 0.6, **own})
+    cost = {"metric": "hit_rate", "strength": 0.5, "value": 0.38, "change": -0.02, "chosen": True}
+    return rows, {
+        "unshown": [
+            kind | {"visitors": 40},
+            own | {"location": "v", "name": groups[0], "visitors": 30},
+        ],
+        "rerank_cost": [own | cost | {"low": -0.03, "high": -0.01}],
+    }
+
+
 def _ads(rng, groups, topic, campaign):
     rows = [{"metric": "generic_revenue", "topic": topic, "value": 1000}]
     for digits in (1, 2, 3):
@@ -188,8 +208,10 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
     rows, shares, places = _recommenders(rng, groups, logs, built_in, side, mapped)
     small = {"attribute": "country", "group": "Tuvalu", "reason": "fewer than 10 users"}
     of_campaign, geography = _campaign(groups, campaign)
+    of_models, venues = _models(groups, logs[0])
     rows += [
         *of_campaign,
+        *of_models,
         *_ads(rng, groups, topic, campaign),
         {"metric": "parity_kl", "recommender": logs[0], "verdict": "too_small", **small},
         {"metric": "auc", "topic": "opera", "digits": 2, "reason": "only 3 users are interested"},
@@ -222,5 +244,6 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
         funnel=funnel,
         rerank_curve=curve,
         **geography,
+        **venues,
         **_nights(rows),
     )

@@ -136,3 +136,40 @@ def test_prices_close_the_gap_whatever_the_order_of_rows(seed, strength):
     assert gap(strength) <= 0.7 * gap(0) + 0.02
     shuffled = sample.sample(frac=1, random_state=rng)
     assert fit_prices(shuffled, toward, [strength]).equals(fit_prices(sample, toward, [strength]))
+
+
+def crowd(seed, lift=0.0):
+    """Each user has one request of 20 among 200 places. `lift` raises ten places for group x."""
+    rng, users = np.random.default_rng(seed), 1_000
+    places = rng.random((users, 200)).argsort()[:, :20]
+    merit = rng.random(places.shape) + lift * (places < 10) * (np.arange(users) % 2 == 0)[:, None]
+    rows = pd.DataFrame({"user": np.arange(users).repeat(20), "location": places.ravel()})
+    rows = rows.assign(request=0, site=rows.location, merit=merit.ravel(), luck=0.0)
+    position = rows.groupby("user").merit.rank(method="first", ascending=False)
+    members = pd.DataFrame({"user": range(users), "who": np.resize(["x", "y"], users)})
+    members = members.assign(attribute="g", membership=1.0)
+    return rows.assign(position=position, exposure=(position <= 5) * 1.0), members
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_gets_no_price_and_a_planted_lift_does(seed):
+    def prices(lift, shrinks):
+        sample, members = crowd(seed, lift)
+        toward = problem("location", "group", members=members)
+        return (
+            fit_prices(sample, toward, [0.5], shrinks)
+            .query("who == 'x'")
+            .set_index("place")
+            .price_0
+        )
+
+    assert (prices(0, False) != 0).mean() > 0.9 and (prices(0, True) != 0).mean() < 0.02
+    lifted = prices(1, True).sort_index()
+    assert lifted[:10].mean() < -0.1 and lifted[10:].abs().mean() < 0.05
+
+
+def test_groups_are_moved_toward_the_reference_and_it_stays():
+    sample, members = two_groups()
+    criterion = Criterion(name="kl", of="location", given="group", target={"group": "y"})
+    lists = shown(sample, PricingProblem(members, None, None, criterion, 0.001), 1)
+    assert share_of_a(lists) == pytest.approx([0.25, 0.25], abs=0.02)

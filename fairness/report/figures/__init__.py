@@ -16,6 +16,7 @@ PANELS: dict[str, Callable[..., Sequence[Panel]]] = {
     "kl_by_group": recommenders.kl_by_group,
     "kl_by_length": recommenders.kl_by_length,
     "class_mixes": recommenders.class_mixes,
+    "changes": recommenders.changes,
     "rerank_curve": recommenders.rerank_curve,
     "revenue": ads.revenue,
     "targeting_rates": ads.targeting_rates,

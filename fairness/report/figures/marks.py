@@ -164,12 +164,29 @@ def far_ends(rows: pd.DataFrame) -> pd.Series:
 def intervals(
     title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str, reach: float = 0
 ) -> Panel:
-    """Divergences beside chance., with the interval for the true value.
+    """Divergences beside chance, with the interval for the true value.
 
     The scale runs at least to `reach`, so that panels can share it.
     """
+    reach = max(reach, far_ends(rows.head(MOST_ROWS)).max()) or 1
+    rows = rows.assign(ci_low=rows["ci_low"].clip(lower=0))
+    # An interval without a bound runs off the edge, and does not flatten the others.
+    return _with_intervals(title, names, rows, x_title, (-0.03 * reach, 1.05 * reach))
+
+
+def differences(title: str, names: Sequence[str], rows: pd.DataFrame) -> Panel:
+    """Values that can fall on either side of 0."""
+    marks = rows.head(MOST_ROWS)[["value", "ci_low", "ci_high", "limit"]]
+    low, high = min(marks.min(axis=None), 0), max(marks.max(axis=None), 0)
+    margin = 0.06 * (high - low) or 1
+    span = low - margin, high + margin
+    return _with_intervals(title, names, rows.assign(baseline=np.nan), "change", span)
+
+
+def _with_intervals(
+    title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str, span: tuple[float, float]
+) -> Panel:
     note, rows = _some_rows(len(rows)), rows.head(MOST_ROWS)
-    reach = max(reach, far_ends(rows).max()) or 1
     y, breach = np.arange(len(rows)), (rows["verdict"] == "breach").to_numpy()
     marks: dict[str, tuple[pd.Series, dict[str, Any]]] = {
         "chance": (rows["baseline"], {"marker": "o", "color": MUTED, "markerfacecolor": "white"}),
@@ -180,9 +197,8 @@ def intervals(
     marks = {name: mark for name, mark in marks.items() if mark[0].notna().any()}
 
     def draw(ax: Axes) -> list[Any]:
-        ax.hlines(y, rows["ci_low"].clip(lower=0), rows["ci_high"], colors=_BAR, linewidth=4)
-        # An interval without a bound runs off the edge, and does not flatten the others.
-        ax.set_xlim(-0.03 * reach, 1.05 * reach)
+        ax.hlines(y, rows["ci_low"], rows["ci_high"], colors=_BAR, linewidth=4)
+        ax.set_xlim(*span)
         return [
             ax.plot(x, y, **{"linestyle": "", "markersize": 5, **style})[0]
             for x, style in marks.values()

@@ -12,6 +12,7 @@ from fairness.report.figures.marks import (
     MOST_ROWS,
     Series,
     bars,
+    differences,
     far_ends,
     intervals,
     lines,
@@ -57,6 +58,22 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
         title = f"{results.metrics[key['metric']].title}: {_recommender(key)}"
         panels.append(intervals(title, list(names), part, DIVERGENCE, reach[part.index[0]]))
     return panels
+
+
+def changes(results: Results, **selection: Any) -> Sequence[Panel]:
+    """A panel for each metric and recommender. Those with a limit come first."""
+    names = [name for name, metric in results.metrics.items() if metric.changed]
+    rows = select(select(real_first(results), {"metric": names}), selection).dropna(subset="value")
+    rows = rows.sort_values("limit", key=pd.isna, kind="stable")
+
+    def panel(key: Row, part: pd.DataFrame) -> Panel:
+        metric = results.metrics[key["metric"]]
+        assert metric.comparison is not None
+        part = part.assign(limit=part["limit"] * metric.comparison.sign)
+        title = f"{metric.title}: {words.name(key['recommender'])}"
+        return differences(title, [row["group"] or "everyone" for row in records(part)], part)
+
+    return Deferred(panel, split(rows, ["metric", "recommender"]))
 
 
 def kl_by_length(results: Results, **selection: Any) -> Sequence[Panel]:
@@ -145,7 +162,8 @@ def _repair(curve: pd.DataFrame, accuracy: str) -> str:
     kl, kept = (f"{words.number(before[c])} to {words.number(after[c])}" for c in ("kl", accuracy))
     what = "accuracy" if accuracy == "mrr" else "the score kept"
     strength = f"Ringed: strength {after['strength']:g}"
-    return f"{strength} takes the average from {kl}, and {what} from {kept}."
+    on = f" on held-out {after['held_out']}" if after["held_out"] in ("users", "days") else ""
+    return f"{strength} takes the average from {kl}{on}, and {what} from {kept}."
 
 
 def funnel(results: Results, **selection: Any) -> list[Panel]:
