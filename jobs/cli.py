@@ -39,6 +39,14 @@ def demo(arguments: argparse.Namespace) -> int:
     return FINISHED
 
 
+def example(arguments: argparse.Namespace) -> int:
+    from fairness.synthetic.examples import write_example
+
+    config = write_example(arguments.name, arguments.output or Path(arguments.name))
+    print(f"Wrote synthetic files and their config. Now run: placefair audit {config}")
+    return FINISHED
+
+
 def check(arguments: argparse.Namespace) -> int:
     config = job.config_of(arguments)
 
@@ -139,6 +147,10 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--users", type=int, default=2230, metavar="N", help="default: %(default)s")
     add_output(sub, "placefair-demo")
     job.add_spark_arguments(sub)
+
+    sub = add(example, "write the small synthetic inputs of one of the guides")
+    sub.add_argument("name", metavar="NAME", help="release")
+    sub.add_argument("--output", type=Path, metavar="DIR", help="default: a folder of that name")
 
     add_status_arguments(add(status, "say how a night ended, with the exit code that it earned"))
     add_run(add(report, "rebuild a stored run's report, without Spark"))

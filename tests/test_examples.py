@@ -2,17 +2,21 @@
 
 import json
 import re
+import shlex
+import subprocess
 import tomllib
 
 import pytest
 
 from fairness.config.load import load_config
 from fairness.inputs import Inputs
+from jobs import cli
 from tests.conftest import ROOT
 from tests.release.common import without_defaults
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
 
 
 def blocks(page, language):
@@ -64,9 +68,20 @@ def test_the_python_page():
     assert run_cells(blocks(ROOT / "docs" / "python.md", "python"), "python.md")["run"].failed
 
 
+@pytest.mark.usefixtures("in_scratch")
+@pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
+def test_a_guides_commands_end_as_it_says(guide):
+    lines = [line for block in blocks(guide, "sh") for line in block.splitlines()]
+    assert lines
+    for line in lines:
+        program, *arguments = shlex.split(line, comments=True)
+        code = cli.main(arguments) if program == "placefair" else subprocess.call(line, shell=True)
+        assert code == int(next(iter(re.findall(r"exits with (\d)", line)), 0)), line
+
+
 def test_the_examples_are_found():
     """With no cases, a test would only be skipped."""
-    assert NOTEBOOKS and LINKS and CONFIGS
+    assert GUIDES and NOTEBOOKS and LINKS and CONFIGS
 
 
 @pytest.mark.parametrize(("page", "target", "anchor"), LINKS)

@@ -29,7 +29,7 @@ from fairness.recommenders.explain import shareable_shares
 from fairness.recommenders.known_names import with_known_names
 from fairness.recommenders.locations import describe_locations
 from fairness.recommenders.quality.distance import has_origin
-from fairness.recommenders.rerank.audit import repair, simulated_candidates
+from fairness.recommenders.rerank.audit import repair
 from fairness.recommenders.settings import PAPER_CRITERIA, Criterion, Recommenders, Study
 from fairness.recommenders.slices import mean_over_users, measure_slices
 from fairness.recommenders.strata import stratification
@@ -80,8 +80,7 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
 
     if settings.rerank:
         progress.info("Re-ranking")
-        are_venues = not scheme.holds_several_venues
-        lists = simulated_candidates(study.candidates, study.places, are_venues) if study else None
+        lists = study.candidates if study else None
         result.extend(repair(data, settings, cube, targets, sites, lists))
     return result
 

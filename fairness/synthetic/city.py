@@ -1,25 +1,20 @@
 """A seeded synthetic city, written as the input files and the config of an audit."""
 
-from importlib.resources import files
 from pathlib import Path
-from string import Template
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from fairness.errors import ConfigError
 from fairness.seeds import generator
-from fairness.synthetic.clock import LAST_DAY
 from fairness.synthetic.districts import (
     LEFT_OUT,
     REDLINED,
-    as_geojson,
     make_campaigns,
     make_census,
     make_districts,
     make_homes,
 )
+from fairness.synthetic.files import write_inputs
 from fairness.synthetic.people import STEERED, make_people
 from fairness.synthetic.served import make_deliveries, make_recommendations
 from fairness.synthetic.traces import make_traces
@@ -58,29 +53,14 @@ def make_city(users: int = 2230, seed: int = 0) -> dict[str, pd.DataFrame]:
 
 def write_city(folder: Path, users: int = 2230, seed: int = 0) -> Path:
     """Writes a file for each input and `audit.toml`, and returns the config's path."""
-    city = make_city(users, seed)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "districts.geojson").write_text(as_geojson(city.pop("areas")), encoding="utf-8")
-    for name, table in city.items():
-        _write_csv(table, folder / f"{name}.csv")
-    template = files(__package__).joinpath("templates/audit.toml").read_text(encoding="utf-8")
-    text = Template(template).substitute(
+    return write_inputs(
+        folder,
+        make_city(users, seed),
+        "audit",
         users=f"{users:,}",
         seed=seed,
-        date=LAST_DAY,
         centre=list(CENTRE),
         steered=STEERED,
         redlined=REDLINED,
         left_out=LEFT_OUT,
     )
-    config = folder / "audit.toml"
-    config.write_text(text, encoding="utf-8")
-    return config
-
-
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Arrow writes several times faster than pandas, but would quote the header."""
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-    with path.open("wb") as file:
-        file.write(f"{','.join(table.columns)}\n".encode())
-        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, options)

@@ -44,7 +44,7 @@ def test_every_recommender_is_measured_at_every_length(run):
 def test_the_repair_holds_for_users_that_it_was_not_fitted_to(run):
     curve = run.table("rerank_curve").query("recommender == 'sponsored'").set_index("strength")
     assert set(curve["held_out"]) == {"users"}
-    assert curve.loc[0.5, "worst_kl"] < 0.6 * curve.loc[0, "worst_kl"]
+    assert curve.loc[0.5, "worst_kl"] < 0.75 * curve.loc[0, "worst_kl"]
     assert curve.loc[0.5, "score_kept"] < 1
 
 

@@ -87,7 +87,7 @@ def test_distance_is_from_the_origin_or_else_the_home_and_users_count_alike(spar
 
 
 def test_swapped_origins_are_refused(spark):
-    swapped = ORIGINS.assign(lon=20.0, origin_lat=20.0, origin_lon=12.0)
+    swapped = ORIGINS.assign(lat=12.01, lon=20.0, origin_lat=20.0, origin_lon=12.0)
     with pytest.raises(InputError, match="look swapped"):
         fairness.audit(QUICK, spark=spark, recommendations=swapped)
 

@@ -8,9 +8,11 @@ from pyspark.sql import functions as F
 from fairness.engine.driver import collect, frame_of, has_rows
 from fairness.engine.frames import stacked
 from fairness.measuring.audit import AuditData, AuditResult
+from fairness.places.scheme import PlaceScheme
 from fairness.recommenders import logs
 from fairness.recommenders.classes import Sites
-from fairness.recommenders.cube import Cube
+from fairness.recommenders.cube import Cube, null_text
+from fairness.recommenders.locations import describe_locations
 from fairness.recommenders.rerank.cost import cost_in_hits
 from fairness.recommenders.rerank.luck import key_prefix
 from fairness.recommenders.rerank.price_tables import AboutPrices, price_tables
@@ -19,7 +21,7 @@ from fairness.recommenders.rerank.venues import AS_VISITED, KindsOfVenue
 from fairness.recommenders.settings import Recommenders
 from fairness.tables import RERANK_COST, RERANK_CURVE, Row
 
-_CENTRES = pa.schema({"location": pa.string(), "lat": pa.float64(), "lon": pa.float64()})
+_CENTRES = pa.schema({"location": pa.string(), "its_lat": pa.float64(), "its_lon": pa.float64()})
 
 
 def repair(
@@ -30,7 +32,7 @@ def repair(
     sites: Sites,
     simulated: DataFrame | None,
 ) -> AuditResult:
-    """`simulated` is from `simulated_candidates`, if there is a study."""
+    """`simulated` has the candidates of the study, if there is one."""
     assert section.rerank is not None
     settings, log = section.rerank, data.tables.get("recommendations")
     kinds = KindsOfVenue.named(settings.attribute, data) if section.repairs_exposure else None
@@ -44,10 +46,11 @@ def repair(
         return (kinds or sites).of(rows.withColumn("location", section.locations.location()))
 
     parts = [logs.candidates(placed(log))] if log else []
-    candidates = stacked([*parts, simulated] if simulated else parts)
+    candidates = stacked([*parts, _as_logged(simulated, section.locations)] if simulated else parts)
     repaired = rerank(candidates, goal, section, data.sampling, data.capacity, data.keep)
     result = AuditResult(details={RERANK_CURVE.name: repaired.curve})
-    result.private["reranked"] = _as_a_log(repaired.lists, log)
+    lists = _at_centres(repaired.lists, section.locations, data) if simulated else repaired.lists
+    result.private["reranked"] = _as_a_log(lists, log)
     if (fitted := repaired.fitted) is None:
         return result
 
@@ -71,13 +74,22 @@ def repair(
     return result
 
 
-def simulated_candidates(lists: DataFrame, places: pd.DataFrame, are_venues: bool) -> DataFrame:
-    """The study's lists are of locations. They get what a log's rows have in their place."""
-    centres = pa.Table.from_pandas(places, _CENTRES, preserve_index=False)
-    rows = lists.join(frame_of(lists.sparkSession, centres), "location", how="left")
-    venue = F.col("location") if are_venues else F.lit(None).cast("string")
-    nothing = {"rank": F.lit(None).cast("long"), "day": F.lit(None).cast("date")}
-    return rows.withColumns({"site": F.col("location"), "venue": venue, **nothing})
+def _as_logged(simulated: DataFrame, scheme: PlaceScheme) -> DataFrame:
+    """The study's lists are of locations, and lack what a log's rows have."""
+    venue = null_text() if scheme.holds_several_venues else F.col("location")
+    types = {"rank": "long", "day": "date", "lat": "double", "lon": "double"}
+    nothing = {name: F.lit(None).cast(kind) for name, kind in types.items()}
+    return simulated.withColumns({"site": F.col("location"), "venue": venue, **nothing})
+
+
+def _at_centres(lists: DataFrame, scheme: PlaceScheme, data: AuditData) -> DataFrame:
+    """Rows without a point get that of their location."""
+    lacking = lists.where(F.col("lat").isNull()).select("location")
+    places = describe_locations(lacking, data.tables.get("venues"), scheme, data.capacity)
+    places = places.rename(columns={"lat": "its_lat", "lon": "its_lon"})
+    centres = frame_of(lists.sparkSession, pa.Table.from_pandas(places, _CENTRES, False))
+    points = {name: F.coalesce(name, f"its_{name}") for name in ("lat", "lon")}
+    return lists.join(centres, "location", how="left").withColumns(points).select(*lists.columns)
 
 
 def _as_a_log(lists: DataFrame, log: DataFrame | None) -> DataFrame:

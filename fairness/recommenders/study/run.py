@@ -28,7 +28,6 @@ class StudyResult:
     candidates: DataFrame
     """(recommender, user, request, location, score, relevant) for each validation step. Lazy."""
 
-    places: pd.DataFrame
     tuning: pd.DataFrame
     measurements: list[Measurement]
 
@@ -78,4 +77,4 @@ def run_study(
 
     replayed = replay_trips(spark, validation, scorers, max(settings.steps))
     candidates = score_held_out(spark, validation, scorers)
-    return StudyResult(replayed, candidates, places, TUNING.conform(trials), found)
+    return StudyResult(replayed, candidates, TUNING.conform(trials), found)
