@@ -17,7 +17,7 @@ _VALUES = metrics.CATALOGUE_COVERAGE, metrics.EXPOSURE_GINI, metrics.UNSHOWN_VIS
 _CHANGES = metrics.COVERAGE_CHANGE, metrics.GINI_CHANGE, metrics.UNSHOWN_CHANGE
 # A resample can lose a venue but never show a new one. For venues that are seldom shown, its
 # variance of being shown is 1/e − 1/e² of the true one, which is about a quarter.
-_WIDER = 2, 1, 2
+_WIDER = 2
 _MOST_UNEVEN = 0.05
 _UNEVEN = (
     "no evidence: it grows or falls with the size of a log, and the baseline has another number "
@@ -59,10 +59,10 @@ def catalogue_changes(
 
     own, theirs = (np.count_nonzero(np.diff(log.indptr)) for log in logs)
     values, resampled = change(resampler.observed())[0], resampler.bootstrapped(change)
-    for metric, value, column, wider in zip(_CHANGES, values, resampled.T, _WIDER, strict=False):
+    for metric, value, column in zip(_CHANGES, values, resampled.T, strict=False):
         measured = Measurement(metric, Key(name), value, int(own))
         if abs(own - theirs) > _MOST_UNEVEN * theirs:
             yield measured.noting(_UNEVEN)
         else:
-            noise = Noise(column, int(min(own, theirs)), least=wider * column.std())
+            noise = Noise(column, int(min(own, theirs)), least=_WIDER * column.std())
             yield weigh_signed(measured, noise, sampling)
