@@ -18,7 +18,12 @@ from fairness.names import name_key
 _metric = partial(Metric, owner=Owner.DATA, settings=AD_SETTINGS)
 
 USERS = _metric("users", "People", "People with a check-in.", unit="count")
-CHECKINS = _metric("checkins", "Check-ins", "Check-ins, photos and steps of trips.", unit="count")
+CHECKINS = _metric(
+    "checkins",
+    "Visits",
+    "Check-ins, photos with a place, and the cells that walks enter.",
+    unit="count",
+)
 LABELLED = _metric("labelled_users", "People in a group", "Those with a check-in.", unit="count")
 COVERAGE = _metric("label_coverage", "Coverage", "The share of people who have a group.")
 AGREEMENT = _metric("label_agreement", "Agreement", "The share of inferred labels that are right.")

@@ -18,7 +18,7 @@ from fairness.judging import with_safe_upper_ends
 from fairness.progress import progress
 from fairness.publishing import judged_again
 from fairness.redact import redact
-from fairness.report.findings import summary
+from fairness.report.headline import summary
 from fairness.storage import Folder, open_output, reaching
 from fairness.store.archive import Archive, T, private_beside
 from fairness.store.earlier_nights import real_nights

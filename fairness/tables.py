@@ -94,7 +94,8 @@ HISTORY = Table(
 )
 
 # What each outcome adds to a divergence. Outcomes that stand for too few people are pooled in
-# one row with an empty outcome, so a slice's rows still add up to its value.
+# one row with an empty outcome, so a slice's rows still add up to its value. `total` is the
+# slice's recommendations, to two digits.
 SHARES = Table(
     "shares",
     key={
@@ -106,12 +107,20 @@ SHARES = Table(
         "steps": _COUNT,
         "outcome": _TEXT,
     },
-    values={"axis": _TEXT, "target": _NUMBER, "probe": _NUMBER, "share": _NUMBER},
+    values={"axis": _TEXT, "target": _NUMBER, "probe": _NUMBER, "share": _NUMBER, "total": _NUMBER},
 )
 
 # The centre and name of each location that `shares` mentions.
 PLACES = Table(
     "places", key={"location": _TEXT}, values={"lat": _NUMBER, "lon": _NUMBER, "name": _TEXT}
+)
+
+# The named venues in each of those, the busiest first. `class` is empty unless it has just one.
+PLACE_VENUES = Table(
+    "place_venues",
+    key={"location": _TEXT, "position": _COUNT},
+    values={"name": _TEXT, "class": _TEXT},
+    since_format=4,
 )
 
 # What survives each step of trip cleaning. An empty attribute stands for everyone.
@@ -260,6 +269,7 @@ FENCES = Table(
         "residents_dropped": _NUMBER,
         "fewest_changed": _NUMBER,  # No list of areas that meets the limit adds and drops fewer.
         "reason": _TEXT,  # why there is no proposal
+        "outline": pa.binary(),  # Of its circles and polygons, as in `areas`.
     },
     since_format=3,
 )
@@ -350,6 +360,7 @@ DETAILS = {
         SCAN_REGIONS,
         UNSHOWN,
         RERANK_COST,
+        PLACE_VENUES,
     )
 }
 

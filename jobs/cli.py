@@ -81,16 +81,20 @@ def init(arguments: argparse.Namespace) -> int:
 
 
 def report(arguments: argparse.Namespace) -> int:
+    from fairness.report.index import write_index
     from fairness.run import run_in
     from fairness.storage import open_output, reaching
     from fairness.storage.full_disk import naming_full_disk
-    from fairness.store.runs import REPORT
+    from fairness.store.archive import Archive
+    from fairness.store.runs import MANIFEST, REPORT
 
     with naming_full_disk(arguments.run), reaching(arguments.run):
         output = open_output(arguments.run)
         run = run_in(output, arguments.date)
         folder = output.other(str(run.path))
         folder.write(REPORT, run.report().encode())
+        if not output.exists(MANIFEST):
+            write_index(Archive(output))
     print(f"Report: {redact(folder.location(REPORT))}")
     return FINISHED
 
@@ -153,7 +157,9 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--output", type=Path, metavar="DIR", help="default: a folder of that name")
 
     add_status_arguments(add(status, "say how a night ended, with the exit code that it earned"))
-    add_run(add(report, "rebuild a stored run's report, without Spark"))
+    add_run(
+        add(report, "rebuild a stored run's report, and an output folder's index, without Spark")
+    )
 
     sub = add(judge, "apply other limits to a stored run, without Spark")
     add_run(sub)

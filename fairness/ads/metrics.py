@@ -33,8 +33,8 @@ _campaign = partial(
     also_reads=("eligible", "homes", "campaigns"),
 )
 _pairs = partial(_campaign, settings=_WITH_DISTANCE)
-_gap = partial(Comparison, is_symmetric=True, figure="delivered_ads")
-_ratio = partial(Comparison, worse="lower", parity=1, figure="delivered_ads")
+_gap = partial(Comparison, is_symmetric=True, about="delivery")
+_ratio = partial(Comparison, worse="lower", parity=1, about="delivery")
 
 DELIVERED_RATE = _campaign(
     "delivered_rate",
@@ -61,6 +61,7 @@ REACHED_RATE = _campaign(
     "People reached",
     "The share of a group's people who saw a targeted ad.",
     reading="Of the people in {who}, {value} saw a targeted ad.",
+    counts_people=True,
 )
 REACHED_GAP = _campaign(
     "reached_gap",
@@ -91,7 +92,7 @@ DELIVERY_VARIANCE = _campaign(
     "The share of impressions that would have to move between groups to match the audience.",
     comparison=Comparison(
         "the impressions of {what} do not match its eligible audience, over {who}",
-        figure="audience",
+        about="delivery",
     ),
 )
 VIOLATING_PAIRS = _pairs(
@@ -111,7 +112,7 @@ EMD = Metric(
         "visits by {who} differ from those of the other groups",
         tested_by="few shuffles",
         is_symmetric=True,
-        figure="emd",
+        about="visits",
     ),
     settings=_WITH_DISTANCE,
     also_reads=(ANY_HISTORY,),
@@ -155,7 +156,7 @@ PARITY_GAP = _policy(
     comparison=_gap(
         "the {what} would target {who} at {unlike} the rest",
         rate=TARGETING_RATE,
-        figure="targeting_rates",
+        about="policy",
     ),
 )
 

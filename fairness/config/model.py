@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from fairness.ads.settings import Ads
+from fairness.config.report import Report
 from fairness.evidence.settings import EvidenceSettings, Limits
 from fairness.geography.settings import HomeRules
 from fairness.groups.settings import Labels
@@ -79,6 +80,7 @@ class Config(Section):
     privacy: Privacy = Privacy()
     capacity: Capacity = Capacity()
     nights: Nights = Nights()
+    report: Report = Report()
     webhook: Webhook | None = None
 
     @property

@@ -17,7 +17,7 @@ from fairness.names import name_key
 from fairness.tables import KEY, MEASUREMENTS, Row
 
 IDLE = "applies to nothing, since no recommender or campaign in this run has that name."
-_UNDECIDED = "undecided: "  # It starts the part of a reason that depends on the limits.
+UNDECIDED = "undecided: "  # It starts the part of a reason that depends on the limits.
 _UNMEASURED = "a limit is set, but nothing in this run measures it"
 
 
@@ -84,7 +84,7 @@ def undecided(table: pd.DataFrame, why: pd.Series) -> pd.DataFrame:
     """With the rows that `why` indexes inconclusive, and that reason after what they had."""
     table, kept = table.copy(), _text(_without_undecided(table.loc[why.index, "reason"]))
     table.loc[why.index, "verdict"] = "inconclusive"
-    table.loc[why.index, "reason"] = kept.where(kept == "", kept + "; ") + _UNDECIDED + why
+    table.loc[why.index, "reason"] = kept.where(kept == "", kept + "; ") + UNDECIDED + why
     return table
 
 
@@ -93,7 +93,7 @@ def _text(reasons: pd.Series) -> pd.Series:
 
 
 def _without_undecided(reasons: pd.Series) -> pd.Series:
-    kept = _text(reasons).str.replace(f"(^|; ){_UNDECIDED}.*", "", regex=True)
+    kept = _text(reasons).str.replace(f"(^|; ){UNDECIDED}.*", "", regex=True)
     return kept.where(kept != "", None)
 
 

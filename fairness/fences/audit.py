@@ -128,9 +128,10 @@ def _described(own: Row, coverages: Sequence[Coverage], proposal: Proposal) -> A
     columns = {"inside": inside, "residents": residents, "proposed": proposal.is_inside}
     areas = pd.DataFrame(columns).astype(float)[is_listed].reset_index(names="area")
     sizes = {"market": residents.sum(), "audience": (residents * inside).sum()}
+    drawn = {"inside_elsewhere": elsewhere, "outline": fence.outline}
     return AuditResult(
         details={
-            FENCES.name: [own | sizes | {"inside_elsewhere": elsewhere} | proposal.summary],
+            FENCES.name: [own | sizes | drawn | proposal.summary],
             FENCE_AREAS.name: records(areas.assign(campaign=own["campaign"])),
         }
     )

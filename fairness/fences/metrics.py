@@ -18,6 +18,7 @@ FENCE_COVERAGE = _fence(
     "Residents inside the fence",
     "The share of a group's residents who live inside a campaign's fence.",
     reading="Of the residents in {who}, {value} live inside the fence.",
+    counts_people=True,
 )
 FENCE_RATIO = _fence(
     "fence_impact_ratio",
@@ -29,7 +30,7 @@ FENCE_RATIO = _fence(
         parity=1,
         tested_by="nothing",
         rate=FENCE_COVERAGE,
-        figure="fence",
+        about="fence",
     ),
 )
 

@@ -44,6 +44,15 @@ class Fence:
         return not (self.included.shape.is_empty and self.excluded.shape.is_empty)
 
     @property
+    def outline(self) -> bytes | None:
+        """For maps: what its shapes include or, if they include nothing, what they exclude."""
+        if not self.has_shapes:
+            return None
+        shape = shapely.difference(self.included.shape, self.excluded.shape)
+        shape = self.excluded.shape if shape.is_empty else shape
+        return bytes(shapely.to_wkb(shapely.simplify(shape, 0.002 * np.sqrt(shape.area))))
+
+    @property
     def named_areas(self) -> frozenset[str]:
         return self.included.areas | self.excluded.areas
 

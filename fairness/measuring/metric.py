@@ -17,6 +17,21 @@ class Owner(Enum):
     DATA = None
 
 
+About = Literal[
+    "places",
+    "quality",
+    "release",
+    "exposure",
+    "fence",
+    "delivery",
+    "regions",
+    "policy",
+    "visits",
+    "other",
+]
+"""How the report tells a finding. One system's findings about one thing are one story."""
+
+
 @dataclass(frozen=True)
 class Comparison:
     """What makes a metric one that is tested against chance and can carry a limit."""
@@ -33,7 +48,7 @@ class Comparison:
     """Between just two groups, both have the same value."""
     rate: Metric | None = None
     """The groups' own values, which show which way a disparity points."""
-    figure: str | None = None
+    about: About = "other"
 
     @property
     def sign(self) -> int:
@@ -68,6 +83,8 @@ class Metric:
     """Inputs that it uses if they are given, groups aside. A night short of one has no pass."""
     sums_to_one: bool = False
     """Over an attribute's groups, so that the others' values give away a small group's."""
+    counts_people: bool = False
+    """It is a share of its `users`, so it can be told as a number of people."""
     changed: Metric | None = None
     """If it is a change from the baseline: of what."""
 
@@ -84,7 +101,8 @@ def change_of(metric: Metric, worse: Literal["higher", "lower"]) -> Metric:
         name=metric.name + CHANGE,
         title=f"Change in {title}",
         sentence=f"A recommender's {title}, less that of the baseline.",
-        comparison=Comparison(claim, worse, is_signed=True),
+        comparison=Comparison(claim, worse, is_signed=True, about="release"),
+        counts_people=False,
         settings=(*metric.settings, "recommenders.compare"),
         changed=metric,
     )

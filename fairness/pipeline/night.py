@@ -32,9 +32,10 @@ from fairness.pipeline.output import writing
 from fairness.progress import progress
 from fairness.publishing import shareable
 from fairness.redact import redact
+from fairness.report.index import write_index
 from fairness.run import Run
 from fairness.storage import open_folder
-from fairness.store.archive import new_run_id
+from fairness.store.archive import new_run_id, tidying
 from fairness.store.drift import compare_nights
 from fairness.store.earlier_nights import earlier_nights
 from fairness.store.manifest import Manifest
@@ -84,6 +85,8 @@ def run_night(
         private = open_folder(folder.location(archive.private_path(run_id)), spark)
         run = Run(results, folder.location(archive.run_path(run_id)), private)
         archive.publish(results, run.report())
+        with tidying():
+            write_index(archive)
     return run
 
 

@@ -27,7 +27,7 @@ from fairness.recommenders.criteria import SLICE, contributions, divergences
 from fairness.recommenders.cube import LOG, Cube, build_cube, null_text
 from fairness.recommenders.explain import shareable_shares
 from fairness.recommenders.known_names import with_known_names
-from fairness.recommenders.locations import describe_locations
+from fairness.recommenders.locations import describe_locations, venues_in
 from fairness.recommenders.quality.distance import has_origin
 from fairness.recommenders.rerank.audit import repair
 from fairness.recommenders.settings import PAPER_CRITERIA, Criterion, Recommenders, Study
@@ -36,7 +36,7 @@ from fairness.recommenders.strata import stratification
 from fairness.recommenders.study.candidates import candidate_rule, find_neighbours
 from fairness.recommenders.targets import fixed_targets
 from fairness.recommenders.within import measure_within
-from fairness.tables import PLACES, SHARES, TUNING, UNLABELLED
+from fairness.tables import PLACE_VENUES, PLACES, SHARES, TUNING, UNLABELLED
 
 if TYPE_CHECKING:
     from fairness.recommenders.study.run import StudyResult
@@ -208,6 +208,9 @@ def _divergences(
     shares = shareable_shares(cube, contributed, plain, measured, settings.locations, data)
     shown = places[places["location"].isin(shares["outcome"])]
     result.details = {SHARES.name: shares, PLACES.name: shown}
+    result.details[PLACE_VENUES.name] = venues_in(
+        shown, data.tables, settings.locations, data.capacity
+    )
 
     progress.info("Weighing divergences against chance")
     counts = Counts(cube, contributed, criteria, strata, settings.alpha, data)

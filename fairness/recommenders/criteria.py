@@ -25,8 +25,8 @@ def contributions(
 
     Columns: `SLICE`; `who` and `place`, the cube's entry; `probe` and `target`, which sum to 1 in
     a slice; `share`, the outcome's part of the divergence; `probe_people` and `target_people`
-    behind the entry; and the slice's `users` and `target_users`. `target` and `share` are null
-    where a slice has no target. `tables` holds the fixed targets of `targets.fixed_targets`.
+    behind the entry; and the slice's `total`, `users` and `target_users`. `target` and `share` are
+    null where a slice has no target. `tables` holds the fixed targets of `targets.fixed_targets`.
     """
     parts = [part for criterion in criteria for part in _sides(cube, criterion, tables)]
     entries = (
@@ -38,7 +38,7 @@ def contributions(
     whole = Window.partitionBy(*SLICE).rowsBetween(
         Window.unboundedPreceding, Window.unboundedFollowing
     )
-    normalised = entries.withColumns(
+    normalised = entries.withColumn("total", F.sum("probe").over(whole)).withColumns(
         {
             **{
                 side: ratio(F.coalesce(side, F.lit(0.0)), F.sum(side).over(whole))

@@ -71,7 +71,11 @@ def shareable_shares(
             are_locations_listed="venues" in data.tables or not scheme.needs_coordinates,
         )
         parts.loc[shown.index[is_complement], "outcome"] = None
-    by_outcome = parts.groupby([*SHARES.key, "axis"], dropna=False)[list(_AMOUNTS)]
+    # Exact totals would tell, by subtraction, how many rows a few people have.
+    parts["total"] = parts["total"].round(6).map(lambda total: float(f"{total:.2g}"))
+    if cube.weighs_users_alike:  # Those are totals of people.
+        parts["total"] = float("nan")
+    by_outcome = parts.groupby([*SHARES.key, "axis", "total"], dropna=False)[list(_AMOUNTS)]
     return SHARES.conform(by_outcome.sum(min_count=1).reset_index())
 
 
@@ -110,5 +114,5 @@ def _pooled(
         contributed.withColumn("outcome", F.when(is_shown, outcome))
         .withColumns({side: F.when(F.col("outcome").isNotNull(), F.col(side)) for side in _ENTRY})
         .groupBy(*SLICE, "outcome", *_ENTRY)
-        .agg(*(F.sum(name).alias(name) for name in _AMOUNTS))
+        .agg(*(F.sum(name).alias(name) for name in _AMOUNTS), F.max("total").alias("total"))
     )

@@ -1,10 +1,13 @@
 """Rows counted by location, and each location's centre and name."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect
+from fairness.engine.frames import stacked
 from fairness.places.scheme import PlaceScheme
 from fairness.settings import Capacity
 
@@ -38,3 +41,27 @@ def describe_locations(
     )
     table = collect(described, "distinct locations", capacity, "max_cells")
     return table.assign(**locations.describe(table["location"]))
+
+
+def venues_in(
+    places: pd.DataFrame,
+    tables: Mapping[str, DataFrame],
+    locations: PlaceScheme,
+    capacity: Capacity,
+) -> pd.DataFrame:
+    """`tables.PLACE_VENUES`. A venue is as busy as it has rows in the check-ins and the log."""
+    if "venues" not in tables or places.empty:
+        return pd.DataFrame()
+    logs = [tables[name] for name in ("checkins", "recommendations") if name in tables]
+    every = stacked(rows.select("venue") for rows in (tables["venues"], *logs))
+    only = F.when(F.count_distinct("class") == 1, F.min("class")).alias("class")
+    venues = (
+        tables["venues"]
+        .select("venue", "name", locations.location().alias("location"))
+        .join(every.groupBy("venue").count(), "venue", how="inner")
+        .join(tables["venue_classes"].groupBy("venue").agg(only), "venue", how="left")
+    )
+    rows = collect(venues, "venues", capacity).dropna(subset=["name", "class"], how="all")
+    rows = rows[rows["location"].isin(places["location"])]
+    rows = rows.sort_values(["count", "venue"], ascending=[False, True])
+    return rows.assign(position=rows.groupby("location").cumcount() + 1)

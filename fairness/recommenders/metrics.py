@@ -24,7 +24,7 @@ def _divergence(
     target_from: tuple[str, ...] = (ANY_HISTORY,),
 ) -> Metric:
     """A criterion's metric. A user's own has only a name."""
-    comparison = Comparison(claim or name + " is off target for {subject}", figure="heat_maps")
+    comparison = Comparison(claim or name + " is off target for {subject}", about="places")
     settings = (_CUBE, f"criteria.{name}")
     reads = ("recommendations", f"target.{name}", *target_from)
     return Metric(

@@ -4,12 +4,10 @@ import pandas as pd
 
 from fairness.report import words
 from fairness.report.findings import comparisons
-from fairness.report.listings import Listing, listing
-from fairness.report.rows import select
+from fairness.report.rows import measured, select
+from fairness.report.tables import Listing, listing, listing_of
 from fairness.store.results import Results
 from fairness.tables import Row, records
-
-_CAUSES_SHOWN = 5
 
 
 def fences(results: Results) -> Listing:
@@ -32,37 +30,7 @@ def fences(results: Results) -> Listing:
         ]
 
     columns = ["Campaign", "#Residents inside", "#Lowest ratio", "#Floor", "Smallest change"]
-    return listing(columns, map(cells, records(rows)), len(rows))
-
-
-def gap_causes(results: Results) -> Listing:
-    """For the group that each fence covers least."""
-    ratios = select(results.measurements, {"metric": "fence_impact_ratio"}).sort_values("value")
-    lowest = ratios.drop_duplicates("campaign")[["campaign", "attribute", "group"]]
-    rows = results.details["fence_gaps"].sort_values("part", ascending=False)
-    rows = lowest.merge(rows.groupby(list(lowest)).head(_CAUSES_SHOWN))
-    return listing(
-        [
-            "Campaign and group",
-            "Area",
-            "#Inside",
-            "#Residents",
-            "#In the group",
-            "#Part of the gap",
-        ],
-        (
-            [
-                f"{words.name(row['campaign'])}\n{words.whom(row)}",
-                words.region(row),
-                words.percent(row["inside"]),
-                words.count(row["residents"]),
-                words.percent(row["group_residents"] / row["residents"]),
-                words.percent(row["part"]),
-            ]
-            for row in records(rows)
-        ),
-        len(rows),
-    )
+    return listing(columns, map(cells, records(rows)), about=records(rows))
 
 
 def audiences(results: Results) -> Listing:
@@ -81,6 +49,7 @@ def audiences(results: Results) -> Listing:
             ]
             for row in records(results.details["audiences"])
         ),
+        about=records(results.details["audiences"]),
     )
 
 
@@ -101,5 +70,17 @@ def regions(results: Results) -> Listing:
             ]
             for row in records(rows)
         ),
-        len(rows),
+        about=records(rows),
+    )
+
+
+def smallest_k(results: Results) -> Listing:
+    return listing_of(
+        records(measured(results, "smallest_k", {})),
+        {
+            "Campaign": lambda row: words.name(row["campaign"]),
+            "Cells": words.setting,
+            "#Smallest k": lambda row: words.number(row["value"]),
+            "#People": lambda row: words.count(row["users"]),
+        },
     )

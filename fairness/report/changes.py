@@ -71,9 +71,10 @@ def _since(results: Results, date: str, rows: pd.DataFrame) -> list[str]:
         p = first["p_change"]
         tested = "" if p is None else ", beyond chance" if p < LEVEL else ", which could be chance"
         then, now = first["previous"], first["value"]
-        move = f", from {words.number(then)} to {words.number(now)}"
+        metric = results.metrics[first["metric"]]
+        move = f", from {words.amount(then, metric)} to {words.amount(now, metric)}"
         lines.append(
-            f"{kind}: {results.metrics[first['metric']].title} for {words.subject(first)}"
+            f"{kind}: {metric.title} for {words.subject(first)}"
             f"{'' if then is None and now is None else move}{tested}."
         )
     return lines

@@ -1,10 +1,8 @@
 """The data behind a run: what was read, what was set aside, and who is not covered."""
 
-import datetime as dt
-
 from fairness.report import words
-from fairness.report.listings import Listing, listing
 from fairness.report.rows import measured, select, split
+from fairness.report.tables import Listing, listing
 from fairness.store.results import Results
 from fairness.tables import records
 
@@ -12,16 +10,6 @@ from fairness.tables import records
 def _total(results: Results, metric: str, **selection: str) -> float | None:
     values = measured(results, metric, selection)["value"]
     return values.iloc[0] if len(values) else None
-
-
-def scope(results: Results) -> list[str]:
-    manifest = results.manifest
-    days = manifest.config.get("window_days")
-    period = "All logs up to this day"
-    if days:
-        period = f"Logs from {words.day(manifest.date - dt.timedelta(days=days - 1))} to this day"
-    totals = {"people": _total(results, "users"), "check-ins": _total(results, "checkins")}
-    return [period, *(f"{words.count(n)} {what}" for what, n in totals.items() if n is not None)]
 
 
 def inputs(results: Results) -> Listing:

@@ -1,21 +1,21 @@
-"""What a run found, ranked, and the few lines that sum it up. Needs no plotting library."""
+"""What a run found, ranked. This needs no plotting library."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fairness.disclosure.concealed import BEYOND_CHANCE, is_concealed, says
+from fairness.disclosure.concealed import BEYOND_CHANCE, CONCEALED, is_concealed, says
 from fairness.evidence.breaches import CONTINUING, NEW
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.shut_out import SHUT_OUT
 from fairness.evidence.verdicts import harms
 from fairness.measuring.metric import Comparison, Metric, Owner
 from fairness.report import words
-from fairness.report.caveats import first_screen_notes
-from fairness.report.changes import SUBJECT, changes
+from fairness.report.changes import SUBJECT
+from fairness.report.lookup import once_for_each_run
 from fairness.report.rows import compared
-from fairness.report.sources import in_brief
 from fairness.store.results import Results
 from fairness.tables import KEY, Row, records
 
@@ -24,14 +24,15 @@ FIRST_SCREEN = 3
 # Most urgent first. `signal`, `chance` and `untested` are for comparisons that have no limit.
 STATUSES = {
     "breach": "Breach",
+    "inconclusive": "Undecided",
     "signal": "Beyond chance",
-    "inconclusive": "Inconclusive",
     "chance": "Could be chance",
     "untested": "Not tested",
     "pass": "Within limit",
-    "too_small": "Too small",
+    "too_small": "Too few people",
     "missing": "Not computed",
 }
+_NOTABLE = "breach", "inconclusive", "signal"
 
 
 @dataclass(frozen=True)
@@ -58,50 +59,76 @@ class Finding:
         return self.comparison.parity != 0
 
     @property
+    def urgency(self) -> int:
+        return list(STATUSES).index(self.status)
+
+    @property
+    def is_notable(self) -> bool:
+        return self.status in _NOTABLE
+
+    @property
+    def is_unmeasured(self) -> bool:
+        return self.row["value"] is None and CONCEALED not in (self.row["reason"] or "")
+
+    @property
+    def is_shut_out(self) -> bool:
+        return bool((self.row["reason"] or "").startswith(SHUT_OUT))
+
+    @property
+    def is_favoured(self) -> bool:
+        """The other side of another group's gap."""
+        return self.comparison.is_symmetric and self.row["direction"] == "higher"
+
+    @property
     def title(self) -> str:
-        if (self.row["reason"] or "").startswith(SHUT_OUT):
+        if self.is_unmeasured and not any(
+            self.row[c] for c in ("recommender", "campaign", "group")
+        ):
+            return f"{self.metric.title} has a limit, and no value"
+        if self.is_shut_out:
             return words.sentence(f"{words.system(self.row)} shuts out {words.whom(self.row)}")
         if self.status in ("breach", "signal"):
             return words.claim(self.row, self.comparison)
         return f"{self.metric.title}: {words.subject(self.row)}"
 
     @property
-    def likely(self) -> str:
-        """The interval that a limit applies to."""
-        if self.row["ci_low"] is None:
-            return words.EMPTY
-        ends = (
-            max(self.comparison.parity + self.row[end], self._least)
-            for end in ("ci_low", "ci_high")
-        )
-        return " to ".join(map(words.number, ends))
+    def range(self) -> tuple[float | None, float | None]:
+        """Where the true value likely lies, which is what a limit applies to."""
+        test, row = self.comparison, self.row
+        if row["ci_low"] is None:
+            return None, None
+        least = -np.inf if test.is_signed or (test.sign < 0 and not self.is_ratio) else 0
+        return max(test.parity + row["ci_low"], least), max(test.parity + row["ci_high"], least)
 
     @property
-    def _least(self) -> float:
-        is_signed = self.comparison.is_signed or (self.comparison.sign < 0 and not self.is_ratio)
-        return -np.inf if is_signed else 0
+    def bound(self) -> float | None:
+        """The value at which the limit lies. A change may fall by its limit, to minus that."""
+        test, limit = self.comparison, self.row["limit"]
+        return None if limit is None else test.parity + test.sign * test.allowed(limit) + 0.0
 
     @property
     def size(self) -> str:
         """How much, against chance and against the limit."""
-        value, baseline, limit = (words.number(self.row[c]) for c in ("value", "baseline", "limit"))
+        numbers = self.row["value"], self.row["baseline"], self.bound, *self.range
+        value, chance, limit, low, high = (words.amount(n, self.metric) for n in numbers)
         bound = f"the {'floor' if self.is_ratio else 'limit'} is {limit}"
-        bound = "no limit is set" if self.row["limit"] is None else bound
+        bound = "no limit is set" if self.bound is None else bound
+        if self.metric.unit == "nats" or self.is_ratio:
+            value = f"a {'ratio' if self.is_ratio else 'divergence'} of {value}"
         if self.row["value"] is None:
-            return f"Its value is not shown; {bound}."
+            return (
+                f"{'It has no value' if self.is_unmeasured else 'Its value is not shown'}; {bound}."
+            )
         if self.comparison.tested_by == "nothing":
             return f"Measured {value}; {bound}."
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
-        if self.comparison.is_signed:
-            bound = bound if self.row["limit"] is None else f"it may be worse by {limit}"
-            return (
-                f"The difference is {value}, and its true value is likely {self.likely}; {bound}."
-            )
-        return (
-            f"Measured {value}, where chance alone gives {baseline}. The true value is likely "
-            f"{self.likely}; {bound}."
-        )
+        by_chance = "" if self.comparison.is_signed else f", where chance alone gives {chance}"
+        said = f"Measured {value}{by_chance}. The true value is likely {low} to {high}; {bound}."
+        ends = dict.fromkeys(words.amount(self.row[end], self.metric) for end in ("low", "high"))
+        if len(ends) > 1:
+            said += f" Sampling aside, the data puts it between {' and '.join(ends)}."
+        return said
 
     @property
     def remark(self) -> str:
@@ -131,23 +158,31 @@ class Finding:
         return " · ".join(part for part in parts if part)
 
 
+def anchor(row: Row) -> str:
+    """What a link to a comparison ends in. It is the same on every night."""
+    subject = repr([row[column] for column in SUBJECT]).encode()
+    return f"f-{hashlib.sha256(subject).hexdigest()[:10]}"
+
+
+@once_for_each_run
 def comparisons(results: Results) -> pd.DataFrame:
     """One row for each criterion, system and group, most urgent first.
 
     A sweep repeats a comparison at many settings. The one with the worst verdict stands for it,
-    and among those the longest replay or else the strongest evidence.
+    and among those the longest replay or else the largest disparity.
     """
     rows = compared(results, results.measurements)
     harm = harms(rows, results.metrics)
     rows = rows.assign(
         status=_status(rows, harm),
         strength=_strength(harm),
+        size=_size(rows, harm, results),
         settings=rows.groupby(SUBJECT, dropna=False)["metric"].transform("size"),
     )
     rows["urgency"] = rows["status"].map(list(STATUSES).index)
     # Without a limit no verdict can hide at a shorter replay, so the longest always stands.
-    rows["worst"] = rows["urgency"].mask(rows["steps"].notna() & rows["verdict"].isna(), 1)
-    rows = rows.sort_values(["worst", "steps", "strength"], ascending=[True, False, False])
+    rows["worst"] = rows["urgency"].mask(rows["steps"].notna() & rows["verdict"].isna(), 2)
+    rows = rows.sort_values(["worst", "steps", "size"], ascending=[True, False, False])
     rows = rows.drop_duplicates(SUBJECT).sort_values("strength", ascending=False, kind="stable")
     # Systems take turns, so that one fault seen from many sides cannot crowd out another.
     turn = rows.groupby(["status", "recommender", "campaign"], dropna=False).cumcount()
@@ -176,114 +211,54 @@ def _status(rows: pd.DataFrame, harm: pd.DataFrame) -> pd.Series:
     return rows["verdict"].where(rows["verdict"].notna(), unjudged)
 
 
+def _size(rows: pd.DataFrame, harm: pd.DataFrame, results: Results) -> pd.Series:
+    """A gap is as large as it reads. Of anything else, chance can be most."""
+    gaps = [n for n, m in results.metrics.items() if m.comparison and m.comparison.rate]
+    return harm["excess"].mask(
+        rows["metric"].isin(gaps) & rows["direction"].notna(), rows["value"].abs()
+    )
+
+
 def _strength(harm: pd.DataFrame) -> pd.Series:
     """How far the excess is past the limit, or past zero, in widths of its interval."""
     width = (harm["most"] - harm["least"]).clip(lower=1e-9).fillna(1)
     return (harm["excess"] - harm["allowed"].fillna(0)) / width
 
 
+def as_findings(results: Results, rows: pd.DataFrame) -> list[Finding]:
+    """From rows of `comparisons`."""
+    metrics = results.metrics
+    return [
+        Finding(row, metrics[row["metric"]], row["status"], row["simulated"], row["settings"])
+        for row in records(rows)
+    ]
+
+
 def findings(results: Results) -> list[Finding]:
-    """Breaches, then what is beyond chance or undecided; real systems before simulations.
+    """Breaches, then what is undecided or beyond chance; real systems before simulations.
 
     Where that leaves the first screen short, the strongest of the rest without a limit follow.
     """
     courses = results.details["breaches"][[*KEY, "status", "since"]].rename(
         columns={"status": "course"}
     )
+    if results.manifest.comparison.date is None:  # Nothing tells that a breach is new.
+        courses = courses[courses["course"] != NEW]
     rows = comparisons(results).merge(courses, on=KEY, how="left")
-    rows = rows[rows["value"].notna() | is_concealed(rows)]
+    rows = rows[rows["value"].notna() | is_concealed(rows) | (rows["status"] == "inconclusive")]
     rows = rows[(rows["status"] != "pass") & ~_mirrors(results, rows)].reset_index(drop=True)
-    notable = rows["status"].isin(["breach", "signal", "inconclusive"])
-    return [
-        Finding(
-            row, results.metrics[row["metric"]], row["status"], row["simulated"], row["settings"]
-        )
-        for row in records(rows[notable | (rows.index < FIRST_SCREEN)])
-    ]
+    return as_findings(results, rows[rows["status"].isin(_NOTABLE) | (rows.index < FIRST_SCREEN)])
 
 
 def _mirrors(results: Results, rows: pd.DataFrame) -> pd.Series:
     """Between two groups a gap or EMD is one fact stated twice. Each breach still stands."""
     between = [column for column in SUBJECT if column != "group"]
     is_pair = rows.groupby(between, dropna=False)["metric"].transform("size") == 2
-    repeats = rows.assign(value=rows["value"].round(9)).duplicated([*between, "value", "status"])
+    lower_first = rows.assign(value=rows["value"].round(9)).sort_values(
+        "direction", ascending=False, kind="stable"
+    )
+    repeats = lower_first.duplicated([*between, "value", "status"]).reindex(rows.index)
     symmetric = rows["metric"].isin(
         [name for name, m in results.metrics.items() if m.comparison and m.comparison.is_symmetric]
     )
     return is_pair & repeats & symmetric & (rows["status"] != "breach")
-
-
-@dataclass(frozen=True)
-class Headline:
-    status: str
-    text: str
-    detail: str
-
-
-def headline(results: Results) -> Headline:
-    head, causes = _verdicts_headline(results), [each.cause for each in results.manifest.incomplete]
-    if not causes:
-        return head
-    more = f" (and {len(causes) - 2:,} more under the warnings)" if len(causes) > 2 else ""
-    detail = f"Cause: {'; '.join(causes[:2])}{more}. {head.detail}"
-    if head.status == "breach":
-        return Headline("breach", f"{head.text}, on an incomplete night", detail)
-    return Headline("inconclusive", "Undecided: the night is incomplete", detail)
-
-
-def _verdicts_headline(results: Results) -> Headline:
-    rows = comparisons(results)
-    count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
-    gaps = {
-        "inconclusive": "with inconclusive evidence",
-        "too_small": "with too few people",
-        "missing": "not computed",
-    }
-    unsettled = [
-        f"{words.counted(count[status], 'comparison')} {text}"
-        for status, text in gaps.items()
-        if count[status]
-    ]
-    caveat = f" Left open: {', '.join(unsettled)}." if unsettled else ""
-    if count["breach"]:
-        text, detail = _breaches(rows[rows["status"] == "breach"])
-        return Headline("breach", text, detail + caveat)
-    if rows.empty:
-        detail = "A comparison needs groups of users, or a recommender."
-        return Headline("untested", "Nothing was compared", detail)
-    if not results.manifest.config.get("limits"):
-        tested = count["signal"] + count["chance"]
-        found = f"{count['signal']:,} of {words.counted(tested, 'comparison')} went beyond chance."
-        detail = found if tested else "No comparison was tested against chance."
-        return Headline("signal", "No limits are set, so nothing is judged", detail + caveat)
-    unlimited = f" {count['signal']:,} with no limit went beyond chance." if count["signal"] else ""
-    passed = f"{words.counted(count['pass'], 'comparison')} stayed within the limits."
-    if unsettled or not count["pass"]:
-        text = "Undecided: no breach is shown, but not everything could be judged"
-        return Headline("inconclusive", text, passed + caveat + unlimited)
-    return Headline("pass", "No limit was breached", passed + caveat + unlimited)
-
-
-def _breaches(rows: pd.DataFrame) -> tuple[str, str]:
-    real, simulated = rows[~rows["simulated"]], int(rows["simulated"].sum())
-    what_if = "built-in recommenders or computed ad policies, which nobody was shown"
-    if real.empty:
-        text = f"{words.counted(simulated, 'breach', 'breaches')} of the limits, in simulations"
-        return text, f"These concern {what_if}."
-    systems = list(dict.fromkeys(map(words.system, records(real))))
-    detail = f"Found in {words.listed(systems, 4)}."
-    if simulated:
-        detail += f" Another {simulated:,} concern {what_if}."
-    return f"{words.counted(len(real), 'breach', 'breaches')} of the limits", detail
-
-
-def summary(results: Results) -> list[str]:
-    """The report's first screen as lines of plain text."""
-    head, found = headline(results), findings(results)
-    lines = [f"{head.text}. {head.detail}"]
-    for rank, finding in enumerate(found[:FIRST_SCREEN], 1):
-        line = f"{rank}. {finding.label}: {finding.title}. {finding.size}"
-        lines.append(" ".join([line, *in_brief(results, finding.row), finding.remark]).strip())
-    if len(found) > FIRST_SCREEN:
-        lines.append(f"The report has {words.counted(len(found) - FIRST_SCREEN, 'more finding')}.")
-    return [*lines, *changes(results), *first_screen_notes(results)]

@@ -1,7 +1,5 @@
-"""The report's tables of results. Cells are finished text, and the rows shown are bounded."""
+"""The report's tables of what was measured, what changed, and what is missing."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import pandas as pd
@@ -10,81 +8,15 @@ from fairness.disclosure.concealed import is_concealed
 from fairness.evidence.intervals import LEVEL
 from fairness.report import words
 from fairness.report.changes import drift
-from fairness.report.findings import STATUSES, Finding, real_first
+from fairness.report.findings import STATUSES
 from fairness.report.rows import measured, split
-from fairness.report.sources import sources
+from fairness.report.tables import Cell, Listing, amount, badge, listing, listing_of
 from fairness.store.results import Results
 from fairness.tables import Row, records
 
-MOST_ROWS = 60
 _NAMED = ["metric", "recommender", "campaign", "topic", "group"]
-FURTHER_FINDINGS = 20  # The list runs past this only for breaches in real systems.
-
-
-@dataclass(frozen=True)
-class Badge:
-    status: str
-
-    @property
-    def label(self) -> str:
-        return STATUSES[self.status]
-
-
-@dataclass(frozen=True)
-class Listing:
-    """A heading that starts with `#` marks a column of numbers. Empty columns are dropped."""
-
-    columns: list[str]
-    rows: list[list[str | Badge]]
-    total: int
-    note: str = ""
-
-    def __bool__(self) -> bool:
-        return bool(self.rows)
-
-
-def listing(
-    columns: Sequence[str], rows: Iterable[Sequence[str | Badge]], total: int = 0, note: str = ""
-) -> Listing:
-    """Give `total` when `rows` is costly to make: then no more are made than are shown."""
-    made = list(islice(rows, MOST_ROWS) if total else rows)
-    shown = made[:MOST_ROWS]
-    used = [i for i in range(len(columns)) if any(r[i] not in ("", words.EMPTY) for r in shown)]
-    cells = [[row[i] for i in used] for row in shown]
-    return Listing([columns[i] for i in used], cells, total or len(made), note)
-
-
-def further_findings(results: Results, found: Sequence[Finding], first_rank: int) -> Listing:
-    def cells(rank: int, finding: Finding) -> list[str | Badge]:
-        origin = sources(results, finding.row, most=1)
-        ends = {"▲": origin.too_much, "▼": origin.too_little} if origin else {}
-        where = "  ".join(f"{mark} {found[0].name}" for mark, found in ends.items() if found)
-        return [
-            str(rank),
-            Badge(finding.status),
-            f"{words.subject(finding.row)}\n{finding.context}\n{where}".strip(),
-            *(words.number(finding.row[column]) for column in ("value", "baseline", "limit")),
-            finding.likely,
-        ]
-
-    columns = ["#Rank", "Result", "For", "#Measured", "#Chance", "#Limit", "#Likely"]
-    real_breaches = sum(finding.status == "breach" and not finding.simulated for finding in found)
-    shown = enumerate(found[: max(real_breaches, FURTHER_FINDINGS)], first_rank)
-    return listing(columns, (cells(*pair) for pair in shown), len(found))
-
-
-def overview(results: Results) -> Listing:
-    """How every comparison came out, by system."""
-    rows = real_first(results)
-    systems = pd.Series([words.sentence(words.system(row)) for row in records(rows)], dtype=object)
-    counts = pd.crosstab(systems, rows["status"]).reindex(systems.unique(), columns=list(STATUSES))
-    return listing(
-        ["System", *(f"#{label}" for label in STATUSES.values())],
-        (
-            [system, *(f"{count:,.0f}" if count > 0 else words.EMPTY for count in line)]
-            for system, line in counts.iterrows()
-        ),
-    )
+_MOST_MOVES = 200
+_MOST_REASONS = 200
 
 
 def accuracy(results: Results) -> Listing:
@@ -108,89 +40,39 @@ def accuracy(results: Results) -> Listing:
     )
 
 
-def prices(results: Results) -> Listing:
-    rows = measured(results, "price_of_fairness", {"epsilon": None})
-    rows = rows[rows["k"] < float("inf")]
-    ks = sorted(rows["k"].unique())
-
-    def cells(key: Row, part: pd.DataFrame) -> list[str]:
-        price, doubt = part.set_index("k")["value"], "".join(part["reason"].dropna()[:1])
-        return [
-            f"{words.name(key['topic'])}\n{words.sentence(doubt)}".strip(),
-            words.setting(key),
-            *(words.percent(price.get(k)) for k in ks),
-        ]
-
-    columns = ["Topic", "Granularity", *(f"#k = {words.number(k)}" for k in ks)]
-    lines = (cells(*pair) for pair in split(rows, ["topic", "digits", "distance"]))
-    return listing(columns, lines, note=_certificate(results))
-
-
-def _certificate(results: Results) -> str:
-    violation, gap = (
-        measured(results, m, {})["value"] for m in ("lp_max_violation", "lp_duality_gap")
-    )
-    if violation.empty:
-        return ""
-    return (
-        f"Policies checked over all pairs of people: {len(violation):,}. The largest "
-        f"violation is {words.number(violation.max())} and the largest duality gap is "
-        f"{words.number(gap.max())}."
-    )
-
-
-def smallest_k(results: Results) -> Listing:
-    return listing(
-        ["Campaign", "Granularity", "#Smallest k", "#People"],
-        (
-            [
-                words.name(row["campaign"]),
-                words.setting(row),
-                words.number(row["value"]),
-                words.count(row["users"]),
-            ]
-            for row in records(measured(results, "smallest_k", {}))
-        ),
-    )
-
-
 def moves(results: Results) -> Listing:
-    """Every breach that began or ended, and the largest other moves."""
-    rows = drift(results)
+    """In real systems: every breach that began or ended, and the largest other moves."""
+    rows = drift(results).query("not simulated")
     rows = rows[rows["turned"] | (rows["move"] > 0)]
-    rows = rows.head(max(10, int(rows["turned"].sum())))
+    metrics = results.metrics
 
-    def badge(verdict: str | None) -> str | Badge:
-        return Badge(verdict) if verdict else ""
+    def verdict(has_breached: bool, name: str | None) -> Cell:
+        return badge("breach") if has_breached else badge(name) if name else ""
 
-    return listing(
-        ["For", "#Then", "#Now", "#Change", "Beyond chance", "Verdict then", "Verdict now"],
-        (
-            [
-                f"{words.subject(row)}\n{results.metrics[row['metric']].title}",
-                *(words.number(row[column]) for column in ("previous", "value", "change")),
-                "" if row["p_change"] is None else "yes" if row["p_change"] < LEVEL else "no",
-                badge("breach" if row["before"] else row["previous_verdict"]),
-                badge("breach" if row["now"] else row["verdict"]),
-            ]
-            for row in records(rows)
-        ),
+    def is_clear(p: float | None) -> str:
+        return "" if p is None else "yes" if p < LEVEL else "no"
+
+    return listing_of(
+        records(rows.head(max(_MOST_MOVES, int(rows["turned"].sum())))),
+        {
+            "For": lambda row: f"{words.subject(row)}\n{metrics[row['metric']].title}",
+            "#Then": lambda row: amount(row["previous"], metrics[row["metric"]]),
+            "#Now": lambda row: amount(row["value"], metrics[row["metric"]]),
+            "Change beyond chance": lambda row: is_clear(row["p_change"]),
+            "Verdict then": lambda row: verdict(row["before"], row["previous_verdict"]),
+            "Verdict now": lambda row: verdict(row["now"], row["verdict"]),
+        },
     )
 
 
 def metrics(results: Results) -> Listing:
-    """Every metric that has a value, whether or not a figure shows it."""
-    ranges = results.measurements.groupby("metric")["value"].agg(["min", "max"]).dropna()
+    present = set(results.measurements.dropna(subset="value")["metric"])
     return listing(
-        ["Metric", "What it measures", "#Lowest", "#Highest"],
+        ["Metric", "Name in the config", "What it measures"],
         (
-            [
-                metric.title,
-                metric.sentence,
-                *(words.amount(end, metric) for end in ranges.loc[name]),
-            ]
+            [metric.title, name, metric.sentence]
             for name, metric in results.metrics.items()
-            if name in ranges.index and not metric.is_diagnostic
+            if name in present and not metric.is_diagnostic
         ),
     )
 
@@ -227,11 +109,6 @@ def concealed(results: Results) -> Listing:
     return _by_reason(rows.assign(lacks=rows["verdict"].map(STATUSES).fillna("")), "Result")
 
 
-def remarks(results: Results) -> Listing:
-    rows = results.measurements.dropna(subset=["reason", "baseline", "verdict"])
-    return _by_reason(rows.assign(lacks=rows["verdict"].map(STATUSES)), "Result")
-
-
 def _by_reason(rows: pd.DataFrame, heading: str) -> Listing:
     def cells(key: Row, part: pd.DataFrame) -> list[str]:
         which = (words.listed(list(part[column].dropna().unique()), 3) for column in _NAMED)
@@ -242,7 +119,8 @@ def _by_reason(rows: pd.DataFrame, heading: str) -> Listing:
             f"{len(part):,}",
         ]
 
-    lines = (cells(*pair) for pair in split(rows, ["lacks", "reason"]))
+    parts = list(islice(split(rows, ["lacks", "reason"]), _MOST_REASONS + 1))
+    note = "measurements.csv has further reasons." * (len(parts) > _MOST_REASONS)
     return listing(
-        [heading, "Of", "Why", "#Rows"], lines, rows.groupby(["lacks", "reason"]).ngroups
+        [heading, "Of", "Why", "#Rows"], (cells(*p) for p in parts[:_MOST_REASONS]), note
     )

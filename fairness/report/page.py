@@ -1,92 +1,45 @@
 """`report.html`: one self-contained page, from a run's stored results alone."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
+from urllib.parse import urlsplit
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairness.report import campaign_listings, coverage, listings, quality_listings, words
+from fairness.report import (
+    campaign_listings,
+    coverage,
+    listings,
+    policy_listings,
+    quality_listings,
+    record,
+)
 from fairness.report.caveats import first_screen_notes
 from fairness.report.changes import changes
+from fairness.report.comparison_listings import every_comparison
 from fairness.report.figures import PANELS
-from fairness.report.figures.maps import MOST_RECOMMENDERS
 from fairness.report.figures.panels import Panel, inline_svg
-from fairness.report.figures.recommenders import outcome_shares
-from fairness.report.findings import FIRST_SCREEN, Finding, findings, headline, real_first
-from fairness.report.rows import criteria, key_of, select
-from fairness.report.sources import SLICE, Sources, in_brief, sources
+from fairness.report.findings import FIRST_SCREEN, anchor, comparisons
+from fairness.report.glossary import IN_THE_REPORT
+from fairness.report.headline import completeness, headline
+from fairness.report.maps import ground, landmarks
+from fairness.report.pages import render_page
+from fairness.report.payload import Payload, map_library
+from fairness.report.rows import criteria
+from fairness.report.stories import stories
+from fairness.report.story_page import MOST_STORIES, story_lists
+from fairness.report.telling import tell
 from fairness.store.results import Results
-from fairness.tables import records
-
-# These, and the panels that the template asks for, bound the page's size and the time to draw it.
-EXPLAINED_FINDINGS = 6
-MAPPED_GROUPS = 3
-
-# What narrows each figure to one finding.
-_FIGURE_KEYS = {
-    "heat_maps": SLICE,
-    "delivered_ads": ["campaign", "attribute"],
-    "fence": ["campaign", "attribute"],
-    "audience": ["campaign", "attribute"],
-    "scan": ["campaign"],
-    "emd": ["attribute", "group", "distance"],
-    "targeting_rates": ["topic", "attribute", "digits", "epsilon", "distance"],
-}
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("fairness.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
-
-@dataclass(frozen=True)
-class Explanation:
-    finding: Finding
-    sources: Sources | None
-    panels: Sequence[Panel]
-    brief: list[str]
-
-
-def _explanations(results: Results, found: Sequence[Finding]) -> Iterator[Explanation]:
-    """Findings about one fence, or one campaign's rates, share the figure of the first."""
-    drawn = []
-    for finding in found:
-        row, figure = finding.row, finding.comparison.figure
-        origin, panels = sources(results, row), []
-        if figure and (figure, key := key_of(row, _FIGURE_KEYS[figure])) not in drawn:
-            drawn.append((figure, key))
-            panels = list(
-                PANELS[figure](results, **key) or (origin and outcome_shares(results, key)) or ()
-            )
-        yield Explanation(finding, origin, panels, in_brief(results, row))
-
-
-def _gauge(finding: Finding) -> list[tuple[str, float, float]]:
-    """A finding's numbers as bars: each one's name, value and share of the longest."""
-    value, baseline, limit = (finding.row[column] for column in ("value", "baseline", "limit"))
-    bars = {
-        "Measured": value,
-        "Chance": None if finding.comparison.tested_by == "nothing" else baseline,
-    }
-    bars["Floor" if finding.is_ratio else "Limit"] = limit
-    longest = max((abs(length) for length in bars.values() if length is not None), default=0) or 1
-    return [(name, n, abs(n) / longest) for name, n in bars.items() if n is not None]
-
-
-def _mapped_groups(results: Results) -> list[dict[str, Any]]:
-    rows = select(real_first(results), {"metric": "parity_kl"}).dropna(subset=["value", "group"])
-    return records(rows[["attribute", "group"]].drop_duplicates().head(MAPPED_GROUPS))
 
 
 def render(results: Results) -> str:
-    found = findings(results)
-    drawings = count()
+    payload, drawings = Payload(), count()
+    lists = story_lists(results, payload)
+    tiles = results.manifest.config.get("report") or {}
+    if payload.content["maps"]:
+        payload.content |= {"areas": ground(results).described(), "landmarks": landmarks(results)}
+        payload.content["tiles"] = tiles.get("tiles")
 
     def panels(name: str, **selection: Any) -> Sequence[Panel]:
         return PANELS[name](results, **selection)
@@ -94,27 +47,46 @@ def render(results: Results) -> str:
     def svg(panel: Panel) -> Markup:
         return inline_svg(panel, str(next(drawings)))
 
-    present = set(results.measurements["metric"])
-    return _TEMPLATES.get_template("report.html").render(
+    rows, present = comparisons(results), set(results.measurements["metric"])
+    real, simulated = (every_comparison(results, which) for which in (False, True))
+    leading = [s for s in stories(results) if s.lead.is_notable and not s.lead.simulated]
+    urgent = [story for story in leading if story.lead.status != "signal"]
+    urgent.sort(key=lambda story: story.lead.urgency)
+    return render_page(
+        "report.html",
+        payload,
+        facets=[*real.facets, *simulated.facets],
         results=results,
         manifest=results.manifest,
         config=results.manifest.config,
         present=present,
         criteria=[results.metrics[name] for name in criteria(results) if name in present],
+        real_recommenders=list(rows.loc[~rows["simulated"], "recommender"].dropna().unique()),
         headline=headline(results),
-        findings=found,
-        first_screen=FIRST_SCREEN,
-        explanations=list(_explanations(results, found[:EXPLAINED_FINDINGS])),
+        data=completeness(results.manifest),
+        counts=rows[~rows["simulated"]]["status"].value_counts().to_dict(),
         changes=changes(results),
+        leading=[(s, tell(s), anchor(s.lead.row)) for s in (urgent or leading)[:FIRST_SCREEN]],
+        further=max(len(urgent or leading) - FIRST_SCREEN, 0),
         notes=first_screen_notes(results),
-        mapped_recommenders=MOST_RECOMMENDERS,
-        mapped_groups=_mapped_groups(results),
-        words=words,
+        lists=lists,
+        most_stories=MOST_STORIES,
+        real=real,
+        simulated=simulated,
+        glossary=IN_THE_REPORT,
+        map_library=map_library() if payload.content["maps"] else None,
+        tile_host=_origin(tiles.get("tiles")),
+        tile_credit=tiles.get("tiles_credit"),
         listings=listings,
         coverage=coverage,
+        record=record,
         campaigns=campaign_listings,
         quality=quality_listings,
-        gauge=_gauge,
+        policies=policy_listings,
         panels=panels,
         svg=svg,
     )
+
+
+def _origin(url: str | None) -> str:
+    return "{0.scheme}://{0.netloc}".format(urlsplit(url)) if url else ""

@@ -44,10 +44,6 @@ def _valued(
     return rows[rows["value"].notna()]
 
 
-def value_of(results: Results, key: Row) -> float | None:
-    return next(iter(select(results.measurements, key)["value"].dropna()), None)
-
-
 def split(frame: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
     """Each distinct key and its rows, in order of first appearance."""
     for key, rows in frame.groupby(list(columns), dropna=False, sort=False):

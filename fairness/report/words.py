@@ -2,14 +2,18 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Sequence
+from urllib.parse import unquote
 
-from fairness.measuring.metric import Comparison, Metric
+from fairness.measuring.metric import Comparison, Metric, Owner
 from fairness.recommenders.exposure.metrics import OF_VENUES
 from fairness.tables import Row
 
 EMPTY = "–"
 LONGEST_NAME = 80
+
+_CONTROL = re.compile(r"[\x00-\x1f]")
 
 
 def number(value: float | None) -> str:
@@ -51,7 +55,7 @@ def day(date: dt.date) -> str:
 
 def name(text: str, most: int = LONGEST_NAME) -> str:
     """A user's text on one line. A long one loses its middle, since names often differ last."""
-    text = " ".join("".join(c if c >= " " else " " for c in text).split())
+    text = " ".join(_CONTROL.sub(" ", text).split())
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) + 1 :]}"
 
 
@@ -69,7 +73,7 @@ def coordinate(degrees: float, sides: str, decimals: int = 4) -> str:
 def region(row: Row) -> str:
     """An area, or a circle."""
     if row["area"] is not None:
-        return name(row["name"] or row["area"])
+        return place(row["name"]) if row["name"] else name(row["area"])
     centre = f"{coordinate(row['lat'], 'NS')} {coordinate(row['lon'], 'EW')}"
     return f"{count(row['radius_m'])} m around {centre}"
 
@@ -78,13 +82,39 @@ def resized(before: float, after: float) -> str:
     return f"{count(after)} ({after / before - 1:+.0%})".replace("-", "−")
 
 
+def points(difference: float | None) -> str:
+    """Between two shares."""
+    if difference is None:
+        return EMPTY
+    size = (
+        f"{100 * difference:.1f}"
+        if abs(difference) >= 0.001
+        else number(round(100 * difference, 3))
+    )
+    return f"{size.replace('-', '−')} points"
+
+
+def about(many: float) -> str:
+    """A count that is known to two digits."""
+    return count(float(f"{many:.2g}"))
+
+
 def amount(value: float | None, metric: Metric) -> str:
-    said = {"share": percent, "count": count}.get(metric.unit, number)(value)
-    return f"{said} km" if metric.unit == "km" and said != EMPTY else said
+    """In the metric's unit. The report says a value in one way wherever it stands."""
+    test = metric.comparison
+    if value is None or not math.isfinite(value) or (test and test.parity):
+        return number(value)
+    if metric.unit == "share":
+        return points(value) if test and (test.rate or test.is_signed) else percent(value)
+    return count(value) if metric.unit == "count" else number(value) + " km" * (metric.unit == "km")
 
 
-def between(low: float | None, high: float | None) -> str:
-    return EMPTY if low is None else f"{number(low)} to {number(high)}"
+def place(text: str) -> str:
+    """Names from web addresses, such as St._Stephen%27s_Cathedral, read as they were meant."""
+    if " " not in text.strip():
+        text = text.replace("_", " ") if text.strip("_") == text else text
+    decoded = unquote(text)
+    return name(text if "\ufffd" in decoded else decoded)
 
 
 def whom(key: Row) -> str:
@@ -107,6 +137,18 @@ def system(key: Row) -> str:
     return "visit history"
 
 
+def system_label(key: Row) -> str | None:
+    """For a filter. None where the row is about no one system."""
+    if all(key.get(column) is None for column in ("recommender", "campaign", "topic")):
+        return "Visit history" if key.get("owner") is Owner.DATA else None
+    return sentence(system(key))
+
+
+def slice_of(key: Row) -> str:
+    given = f", given {name(key['topic'])}" if key.get("recommender") and key.get("topic") else ""
+    return whom(key) + given
+
+
 def setting(key: Row) -> str:
     """The parts of a key that say how it was measured."""
     parts = {
@@ -121,8 +163,7 @@ def setting(key: Row) -> str:
 
 def subject(key: Row) -> str:
     """Whose outcomes in which system, without a claim about them."""
-    within = f", given {name(key['topic'])}" if key.get("recommender") and key.get("topic") else ""
-    return f"{whom(key)}, {system(key)}{within}"
+    return f"{slice_of(key)}, {system(key)}"
 
 
 def claim(key: Row, comparison: Comparison) -> str:

@@ -9,7 +9,7 @@ SCAN_LLR = Metric(
     "How strongly the region that stands out most differs from the rest in its share targeted.",
     Owner.CAMPAIGN,
     "number",
-    Comparison("{what} treats some regions differently from the rest", figure="scan"),
+    Comparison("{what} treats some regions differently from the rest", about="regions"),
     inputs=("deliveries",),
     also_reads=("areas", "homes", "campaigns", "eligible"),
     settings=("scan",),

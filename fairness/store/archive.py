@@ -2,6 +2,7 @@
 
     runs/<run id>/            shareable; finished once it has a manifest
     history/<date>.parquet    each date's measurements; derived from the runs
+    index.html                the nights and their findings; derived from the runs
     private/runs/<run id>/    what names users
     private/refused/<run id>/ the rows that a night was refused for
     private/attempts/         how each date's last try ended; see attempts.py
@@ -94,12 +95,16 @@ class Archive:
         self.folder = folder
         prefix = f"{audit}/" if audit else ""
         self._runs, self._history = f"{prefix}runs", f"{prefix}history"
+        self._prefix = prefix
         self._private = f"private/{prefix}runs"
         self._damaged: dict[str, DamagedRunError] = {}
         self._finish_times: dict[str, dt.datetime] = {}
 
     def run_path(self, run_id: str) -> str:
         return f"{self._runs}/{run_id}"
+
+    def beside_runs(self, name: str) -> str:
+        return self._prefix + name
 
     def private_path(self, run_id: str) -> str:
         return f"{self._private}/{run_id}"

@@ -10,7 +10,7 @@ from fairness.metrics import metrics_of_run
 from fairness.store.manifest import Manifest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Results:
     manifest: Manifest
     measurements: pd.DataFrame

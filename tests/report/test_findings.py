@@ -1,13 +1,13 @@
 import datetime as dt
 
 import pytest
+from fairness.report.sources import in_brief, sources
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fairness.report import listings, words
 from fairness.report.changes import changes
 from fairness.report.findings import findings, headline, summary
-from fairness.report.sources import in_brief, sources
 from fairness.store.manifest import ComparedNight
 from tests.report.stored import compared, stored
 

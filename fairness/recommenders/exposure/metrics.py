@@ -35,7 +35,9 @@ EXPOSURE_RATIO = _of_venues(
     "Exposure against visits",
     "A kind of venue's share of what is shown, over its share of check-ins.",
     unit="number",
-    comparison=Comparison("{what} shows {who} less than people visit them", "lower", parity=1),
+    comparison=Comparison(
+        "{what} shows {who} less than people visit them", "lower", parity=1, about="exposure"
+    ),
     also_reads=(ANY_HISTORY,),
 )
 COVERAGE_CHANGE = change_of(CATALOGUE_COVERAGE, "lower")

@@ -42,19 +42,21 @@ def _quality(mean: Metric, worse: Literal["higher", "lower"] = "lower") -> Quali
     base = mean if mean.inputs else _of_outcomes(mean.name, mean.title, "", unit=mean.unit)
     title = lowered(mean.title)
     claim = f"for {{who}}, {{what}} has a {worse} {title} than for"
+    worse_than = partial(Comparison, worse=worse, is_signed=True, about="quality")
     gap = replace(
         base,
         name=f"{mean.name}_gap",
         title=f"Gap in {title}",
         sentence=f"A group's {title}, less that of the other labelled users.",
-        comparison=Comparison(f"{claim} the rest", worse, is_signed=True, rate=mean),
+        comparison=worse_than(f"{claim} the rest", rate=mean),
+        counts_people=False,
     )
     gap_within = replace(
         gap,
         name=f"{gap.name}_within",
         title=f"{gap.title} among like users",
         sentence=f"A group's {title}, less that of the others in the same strata.",
-        comparison=Comparison(f"{claim} others in the same stratum", worse, is_signed=True),
+        comparison=worse_than(f"{claim} others in the same stratum"),
         settings=(*gap.settings, "recommenders.within"),
         also_reads=(*gap.also_reads, "homes"),
     )
@@ -68,6 +70,7 @@ HIT_RATE = _quality(
         "Hit rate",
         "Of the people with an outcome, the share whose list held one of theirs.",
         reading="For {who}, the hit rate is {value}.",
+        counts_people=True,
     )
 )
 NDCG = _quality(
@@ -110,6 +113,7 @@ OUTCOME_RATE = _quality(
         "Share with an outcome",
         "Of the people who were shown a list, the share who then had any outcome.",
         reading="For {who}, {value} had an outcome.",
+        counts_people=True,
     )
 )
 

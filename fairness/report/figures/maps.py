@@ -22,7 +22,7 @@ from fairness.report.figures.panels import BLUE, INK, MUTED, ORANGE, Panel
 from fairness.report.figures.region_maps import area_outlines, draw_shapes
 from fairness.report.findings import comparisons, real_first
 from fairness.report.rows import key_of, longest, select, split
-from fairness.report.sources import SLICE
+from fairness.report.surplus import SLICE
 from fairness.store.results import Results
 from fairness.tables import records
 

@@ -164,7 +164,7 @@ def far_ends(rows: pd.DataFrame) -> pd.Series:
 def intervals(
     title: str, names: Sequence[str], rows: pd.DataFrame, x_title: str, reach: float = 0
 ) -> Panel:
-    """Divergences beside chance, with the interval for the true value.
+    """Divergences, with the range that their verdicts go by.
 
     The scale runs at least to `reach`, so that panels can share it.
     """
@@ -180,7 +180,7 @@ def differences(title: str, names: Sequence[str], rows: pd.DataFrame) -> Panel:
     low, high = min(marks.min(axis=None), 0), max(marks.max(axis=None), 0)
     margin = 0.06 * (high - low) or 1
     span = low - margin, high + margin
-    return _with_intervals(title, names, rows.assign(baseline=np.nan), "change", span)
+    return _with_intervals(title, names, rows, "change", span)
 
 
 def _with_intervals(
@@ -188,23 +188,25 @@ def _with_intervals(
 ) -> Panel:
     note, rows = _some_rows(len(rows)), rows.head(MOST_ROWS)
     y, breach = np.arange(len(rows)), (rows["verdict"] == "breach").to_numpy()
+    ranges = {"likely range": (~breach, _BAR), "in breach": (breach, ORANGE)}
+    ranges = {name: kind for name, kind in ranges.items() if rows["ci_low"][kind[0]].notna().any()}
     marks: dict[str, tuple[pd.Series, dict[str, Any]]] = {
-        "chance": (rows["baseline"], {"marker": "o", "color": MUTED, "markerfacecolor": "white"}),
-        "limit": (rows["limit"], {"marker": "|", "color": INK, "markersize": 11}),
-        "measured": (rows["value"].mask(breach), {"marker": "o", "color": BLUE}),
-        "breach": (rows["value"].where(breach), {"marker": "D", "color": ORANGE}),
+        "limit": (rows["limit"], {"marker": "|", "color": INK, "markersize": 13}),
+        "measured": (rows["value"], {"marker": "o", "color": INK, "markersize": 3}),
     }
     marks = {name: mark for name, mark in marks.items() if mark[0].notna().any()}
 
     def draw(ax: Axes) -> list[Any]:
-        ax.hlines(y, rows["ci_low"], rows["ci_high"], colors=_BAR, linewidth=4)
-        ax.set_xlim(*span)
-        return [
-            ax.plot(x, y, **{"linestyle": "", "markersize": 5, **style})[0]
-            for x, style in marks.values()
+        bands = [
+            ax.hlines(y[own], rows["ci_low"][own], rows["ci_high"][own], colors=colour, linewidth=7)
+            for own, colour in ranges.values()
         ]
+        ax.set_xlim(*span)
+        return [*bands, *(ax.plot(x, y, linestyle="", **style)[0] for x, style in marks.values())]
 
-    return _row_panel(title, names[:MOST_ROWS], draw, list(marks), (x_title, plain), note)
+    verdicts = rows["verdict"].map({"breach": "✕ ", "pass": "✓ ", "inconclusive": "? "}).fillna("")
+    names = [sign + name for sign, name in zip(verdicts, names, strict=False)]
+    return _row_panel(title, names, draw, [*ranges, *marks], (x_title, plain), note)
 
 
 def bars(title: str, shares: pd.DataFrame, x_title: str) -> Panel:

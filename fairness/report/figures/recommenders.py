@@ -9,9 +9,7 @@ from matplotlib.axes import Axes
 
 from fairness.report import words
 from fairness.report.figures.marks import (
-    MOST_ROWS,
     Series,
-    bars,
     differences,
     far_ends,
     intervals,
@@ -22,11 +20,10 @@ from fairness.report.figures.marks import (
 from fairness.report.figures.panels import INK, Deferred, Panel
 from fairness.report.findings import real_first
 from fairness.report.rows import divergences, longest, select, split
-from fairness.report.sources import outcome_names
 from fairness.store.results import Results
 from fairness.tables import Row, records
 
-DIVERGENCE = "divergence (KL)"
+DIVERGENCE = "divergence"
 
 
 def _divergences(results: Results, selection: dict[str, Any]) -> pd.DataFrame:
@@ -112,15 +109,6 @@ def class_mixes(results: Results, **selection: Any) -> Sequence[Panel]:
         return mixes(words.whom(group), pd.concat([history, shown]).reindex(columns=classes))
 
     return Deferred(panel, split(ranked.merge(shares), ["attribute", "group"]))
-
-
-def outcome_shares(results: Results, key: Row) -> list[Panel]:
-    """One slice's target and probe, for the outcomes that add most to its divergence."""
-    rows = select(results.details["shares"], key).nlargest(MOST_ROWS - 4, "share")
-    if rows["outcome"].isna().all():
-        return []
-    mix = rows[["target", "probe"]].set_axis(["expected", "shown"], axis=1)
-    return [bars("Shown against expected", mix.set_axis(outcome_names(results, rows)), "share")]
 
 
 def rerank_curve(results: Results, **selection: Any) -> list[Panel]:

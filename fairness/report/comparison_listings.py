@@ -1,0 +1,61 @@
+"""Comparisons as rows of a table: all of a run's, or those of one story."""
+
+from collections.abc import Mapping, Sequence
+
+from fairness.report import words
+from fairness.report.findings import Finding, anchor, as_findings, real_first
+from fairness.report.stories import Story
+from fairness.report.tables import Cell, Listing, amount, badge, listing
+from fairness.report.telling import tell
+from fairness.store.results import Results
+
+_MOST_IN_A_STORY = 100
+_TOLD_IN_A_STORY = 8
+_COLUMNS = [
+    "For",
+    "Metric",
+    "Result",
+    "#Measured",
+    "#Likely from",
+    "#Likely to",
+    "#Limit",
+    "#People",
+]
+
+
+def every_comparison(results: Results, are_simulated: bool) -> Listing:
+    rows = real_first(results)
+    found = as_findings(results, rows[rows["simulated"] == are_simulated])
+    return _table(found)
+
+
+def of_story(story: Story) -> Listing | None:
+    """A breach for another group gets a sentence of its own."""
+    if len(story.findings) < 2:
+        return None
+    shown, lead = story.findings[:_MOST_IN_A_STORY], story.lead.row
+    others = [f for f in shown if f.status == "breach" and f.row["group"] != lead["group"]]
+    said = {
+        anchor(f.row): tell(Story(story.results, [f])).what[0] for f in others[:_TOLD_IN_A_STORY]
+    }
+    rest = len(story.findings) - len(shown)
+    return _table(shown, said, f"The table of every comparison has {rest:,} more." * bool(rest))
+
+
+def _table(
+    found: Sequence[Finding], said: Mapping[str, str] | None = None, note: str = ""
+) -> Listing:
+    """`said` is by anchor. With it the rows are of one story, and so of one system."""
+
+    def cells(finding: Finding) -> list[Cell]:
+        row, metric = finding.row, finding.metric
+        more = [words.setting(row), said and said.get(anchor(row)), finding.remark]
+        return [
+            f"{words.slice_of(row)}\n{'' if said is not None else words.system_label(row) or ''}".strip(),
+            "\n".join(map(str, filter(None, [metric.title, *more]))),
+            badge(finding.status),
+            *(amount(number, metric) for number in (row["value"], *finding.range, finding.bound)),
+            words.count(row["users"]),
+        ]
+
+    return listing(_COLUMNS, map(cells, found), note, (finding.row for finding in found))

@@ -1,0 +1,115 @@
+"""The first screen: the run in a line, whether its data is complete, and the same as text."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fairness.report import words
+from fairness.report.caveats import first_screen_notes
+from fairness.report.changes import changes
+from fairness.report.findings import FIRST_SCREEN, STATUSES, comparisons
+from fairness.report.stories import stories
+from fairness.report.telling import tell
+from fairness.store.manifest import Manifest
+from fairness.store.results import Results
+from fairness.tables import records
+
+
+@dataclass(frozen=True)
+class Headline:
+    status: str
+    text: str
+    detail: str
+
+
+def completeness(manifest: Manifest) -> Headline:
+    if causes := [each.cause for each in manifest.incomplete]:
+        more = f" (and {len(causes) - 2:,} more under the warnings)" if len(causes) > 2 else ""
+        return Headline("inconclusive", "Incomplete", f"Cause: {'; '.join(causes[:2])}{more}.")
+    if manifest.inventory is None:
+        return Headline(
+            "untested", "Not checked", "The release that stored this run did not check."
+        )
+    if manifest.comparison.date is None:
+        return Headline(
+            "pass", "Complete", "No gap shows, though no earlier night is there to compare."
+        )
+    return Headline("pass", "Complete", "No day, column or group is missing.")
+
+
+def headline(results: Results) -> Headline:
+    head = _verdicts_headline(results)
+    if not results.manifest.incomplete:
+        return head
+    detail = f"Passes that rest on the missing data are withheld. {head.detail}"
+    if head.status == "breach":
+        return Headline("breach", f"{head.text}, on an incomplete night", detail)
+    return Headline("inconclusive", "Undecided: the night is incomplete", detail)
+
+
+def _verdicts_headline(results: Results) -> Headline:
+    rows = comparisons(results)
+    count = rows["status"].value_counts().reindex(list(STATUSES), fill_value=0)
+    gaps = {
+        "inconclusive": "undecided",
+        "too_small": "with too few people",
+        "missing": "not computed",
+    }
+    open_ = rows[rows["status"].isin(list(gaps))]
+    real = open_.loc[~open_["simulated"], "status"].value_counts()
+    unsettled = [f"{words.counted(real[s], 'comparison')} {gaps[s]}" for s in gaps if s in real]
+    if simulated := int(open_["simulated"].sum()):
+        unsettled.append(f"{simulated:,} in simulations")
+    caveat = f" Left open: {', '.join(unsettled)}." if unsettled else ""
+    if count["breach"]:
+        text, detail = _breaches(rows[rows["status"] == "breach"])
+        told = sum(s.lead.status == "breach" and not s.lead.simulated for s in stories(results))
+        if 0 < told < len(rows.query("status == 'breach' and not simulated")):
+            detail += f" They come down to {words.counted(told, 'story', 'stories')}."
+        return Headline("breach", text, detail + caveat)
+    if rows.empty:
+        detail = "A comparison needs groups of users, or a recommender."
+        return Headline("untested", "Nothing was compared", detail)
+    if not results.manifest.config.get("limits"):
+        tested = count["signal"] + count["chance"]
+        found = f"{count['signal']:,} of {words.counted(tested, 'comparison')} went beyond chance."
+        detail = found if tested else "No comparison was tested against chance."
+        return Headline("signal", "No limits are set, so nothing is judged", detail + caveat)
+    unlimited = f" {count['signal']:,} with no limit went beyond chance." if count["signal"] else ""
+    passed = f"{words.counted(count['pass'], 'comparison')} stayed within the limits."
+    if unsettled or not count["pass"]:
+        text = "Undecided: no breach is shown, but not everything could be judged"
+        return Headline("inconclusive", text, passed + caveat + unlimited)
+    return Headline("pass", "No limit was breached", passed + caveat + unlimited)
+
+
+def _breaches(rows: pd.DataFrame) -> tuple[str, str]:
+    real, simulated = rows[~rows["simulated"]], int(rows["simulated"].sum())
+    what_if = "built-in recommenders or computed ad policies, which nobody was shown"
+    if real.empty:
+        text = f"{words.counted(simulated, 'breach', 'breaches')} of the limits, in simulations"
+        return text, f"These concern {what_if}."
+    systems = list(dict.fromkeys(map(words.system, records(real))))
+    detail = f"Found in {words.listed(systems, 4)}."
+    if simulated:
+        detail += f" Another {simulated:,} concern {what_if}."
+    return f"{words.counted(len(real), 'breach', 'breaches')} of the limits", detail
+
+
+def summary(results: Results) -> list[str]:
+    """The report's first screen as lines of plain text."""
+    head, told = headline(results), stories(results)
+    cause = [completeness(results.manifest).detail] * bool(results.manifest.incomplete)
+    lines = [" ".join([f"{head.text}.", *cause, head.detail])]
+    for rank, story in enumerate(told[:FIRST_SCREEN], 1):
+        lead, telling = story.lead, tell(story)
+        parts = [f"{rank}. {lead.label}: {lead.title}.", telling.what[0], lead.size]
+        if lead.status != "inconclusive":
+            parts.append(lead.remark)
+        if lead.status in ("breach", "inconclusive"):
+            parts.append(f"Next: {telling.step}")
+        lines.append(" ".join(filter(None, parts)))
+    if len(told) > FIRST_SCREEN:
+        more = words.counted(len(told) - FIRST_SCREEN, "more story", "more stories")
+        lines.append(f"The report has {more}.")
+    return [*lines, *changes(results), *first_screen_notes(results)]

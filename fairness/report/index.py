@@ -1,0 +1,147 @@
+"""`index.html`: an output folder's nights, and each finding's trend over them."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fairness.report import words
+from fairness.report.changes import SUBJECT
+from fairness.report.course import sparkline
+from fairness.report.findings import Finding, anchor, as_findings, comparisons
+from fairness.report.headline import completeness
+from fairness.report.pages import render_page
+from fairness.report.payload import Payload
+from fairness.report.tables import Cell, Listing, Rich, amount, badge, link, listing
+from fairness.store.archive import Archive
+from fairness.store.drift import TREND_NIGHTS
+from fairness.store.earlier_nights import real_nights
+from fairness.store.manifest import Manifest
+from fairness.store.results import Results
+from fairness.store.runs import REPORT, read_manifest, read_measurements
+from fairness.tables import KEY, Row, records
+
+INDEX = "index.html"
+
+_MOST_FINDINGS = 3_000
+_COUNTED = {"breach": "#Breaches", "inconclusive": "#Undecided", "pass": "#Within limit"}
+
+
+@dataclass(frozen=True)
+class _Night:
+    manifest: Manifest
+    counts: Mapping[str, int]
+    """Of the real systems' comparisons, by status."""
+    rows: pd.DataFrame
+    """Those comparisons."""
+
+    @property
+    def report(self) -> str:
+        return _report_of(self.manifest.run_id)
+
+
+def write_index(archive: Archive) -> None:
+    def page() -> str:
+        runs = real_nights(archive) or archive.current()
+        recent = [_night(archive, run_id) for run_id in list(runs.values())[-TREND_NIGHTS:]]
+        return render_index(recent, dict(list(runs.items())[:-TREND_NIGHTS]))
+
+    archive.folder.write(archive.beside_runs(INDEX), archive.skipping_damage(page).encode())
+
+
+def _night(archive: Archive, run_id: str) -> _Night:
+    path = archive.run_path(run_id)
+    manifest = read_manifest(archive.folder, path)
+    rows = comparisons(Results(manifest, read_measurements(archive.folder, path), {}))
+    rows = rows[~rows["simulated"]]
+    return _Night(manifest, rows["status"].value_counts().to_dict(), rows)
+
+
+def _report_of(run_id: str) -> str:
+    return f"runs/{run_id}/{REPORT}"
+
+
+def render_index(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> str:
+    findings = _findings(nights)
+    return render_page(
+        "index.html",
+        Payload(),
+        facets=findings.facets,
+        latest=nights[-1] if nights else None,
+        nights=_nights(nights, older),
+        findings=findings,
+    )
+
+
+def _nights(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> Listing:
+    def rows() -> Iterator[list[Cell]]:
+        for night in reversed(nights):
+            data = completeness(night.manifest)
+            yield [
+                link(str(night.manifest.date), night.report),
+                data.text if data.status == "pass" else f"{data.text}\n{data.detail}",
+                *(words.count(night.counts.get(status, 0)) for status in _COUNTED),
+            ]
+        for date, run_id in reversed(list(older.items())):
+            yield [link(str(date), _report_of(run_id)), "", *[words.EMPTY] * len(_COUNTED)]
+
+    missed = nights[-1].manifest.comparison.missed_nights if nights else []
+    note = f"No run on {words.listed(list(map(str, missed)), 10)}." * bool(missed)
+    return listing(["Night", "Data", *_COUNTED.values()], rows(), note)
+
+
+def _findings(nights: Sequence[_Night]) -> Listing:
+    """What breached on any of the nights, and the last night's other findings."""
+    if not nights:
+        return listing([], [])
+    notable = nights[-1].rows.query("status in ('breach', 'inconclusive', 'signal')")
+    breached = [night.rows.query("status == 'breach'") for night in reversed(nights)]
+    subjects = pd.concat([rows[SUBJECT] for rows in (*breached, notable)]).drop_duplicates()
+    note = f"The first {_MOST_FINDINGS:,} of {len(subjects):,} are listed."
+    note, subjects = note * (len(subjects) > _MOST_FINDINGS), subjects.head(_MOST_FINDINGS)
+    seen: dict[str, list[tuple[_Night, Finding]]] = defaultdict(list)
+    for night in nights:
+        for finding in as_findings(
+            Results(night.manifest, night.rows, {}), night.rows.merge(subjects)
+        ):
+            seen[anchor(finding.row)].append((night, finding))
+    courses = [seen[anchor(subject)] for subject in records(subjects)]
+    columns = [
+        "For",
+        "Metric",
+        "Last result",
+        "#Last value",
+        "Trend",
+        "#Nights in breach",
+        "First breach",
+    ]
+    about = [course[-1][1].row for course in courses]
+    return listing(columns, (_course(course, nights[-1]) for course in courses), note, about)
+
+
+def _course(course: Sequence[tuple[_Night, Finding]], latest: _Night) -> list[Cell]:
+    """The line joins only the nights that measured it as the last one did."""
+    night, last = course[-1]
+    row, metric = last.row, last.metric
+
+    def how(own: _Night, measured: Row) -> tuple[object, ...]:
+        return own.manifest.definition_of(metric.name), *(measured[column] for column in KEY)
+
+    line = [
+        (own.manifest.date, found.row["value"], found.status)
+        for own, found in course
+        if found.row["value"] is not None and how(own, found.row) == how(night, row)
+    ]
+    breaches = [own.manifest.date for own, found in course if found.status == "breach"]
+    gone = "" if night is latest else f"\nLast measured on {night.manifest.date}"
+    return [
+        link(f"{words.slice_of(row)}, {words.system(row)}", f"{night.report}#{anchor(row)}"),
+        metric.title + gone,
+        badge(last.status),
+        amount(row["value"], metric),
+        Rich(sparkline(line, last.bound, metric), "; ".join(f"{d}: {v:.4g}" for d, v, _ in line)),
+        f"{len(breaches)} of {len(course)}",
+        str(breaches[0]) if breaches else "",
+    ]

@@ -1,0 +1,84 @@
+"""Stories as HTML. The first of each list stand in the page, and the others in its packed data."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+from fairness.report import course
+from fairness.report.comparison_listings import of_story
+from fairness.report.findings import Finding, anchor
+from fairness.report.pages import TEMPLATES
+from fairness.report.payload import Payload
+from fairness.report.stories import Story, stories
+from fairness.report.tables import facets
+from fairness.report.telling import tell
+from fairness.store.results import Results
+
+IN_THE_PAGE = 8
+MOST_STORIES = 4_000
+_OPEN = 2
+
+
+@dataclass
+class StoryList:
+    shown: list[Markup] = field(default_factory=list)
+    total: int = 0
+
+
+def story_lists(results: Results, payload: Payload) -> dict[str, StoryList]:
+    """By the leading finding's status, and under `simulated`."""
+    lists: dict[str, StoryList] = defaultdict(StoryList)
+    for at, story in enumerate(s for s in stories(results) if s.lead.is_notable):
+        name = "simulated" if story.lead.simulated else story.lead.status
+        own = lists[name]
+        own.total += 1
+        if at >= MOST_STORIES:
+            continue
+        is_in_page = own.total <= IN_THE_PAGE
+        is_open = at < _OPEN and name in ("breach", "inconclusive")
+        html = _rendered(story, payload, is_in_page, is_open)
+        own.shown += [html] * is_in_page
+        payload.content["stories"].append(
+            {
+                "id": anchor(story.lead.row),
+                "list": name,
+                "facets": [facets(finding.row) for finding in story.findings],
+                "html": None if is_in_page else html,
+            }
+        )
+    return dict(lists)
+
+
+def _rendered(story: Story, payload: Payload, is_in_page: bool, is_open: bool) -> Markup:
+    results, lead, told = story.results, story.lead, tell(story)
+    table, drawn = (None, None) if payload.is_full else told.details()
+    html = TEMPLATES.get_template("story.html").render(
+        payload=payload,
+        story=story,
+        lead=lead,
+        told=told,
+        anchor=anchor(lead.row),
+        table=table,
+        drawn=drawn,
+        others=None if payload.is_full else of_story(story),
+        gauge=_gauge(lead),
+        since=course.since_when(results, lead),
+        trend=course.trend(results, lead),
+        is_in_page=is_in_page,
+        is_open=is_open,
+    )
+    return Markup(html)
+
+
+def _gauge(finding: Finding) -> dict[str, float]:
+    """Where the likely range, the limit and no disparity lie, in percent of a scale."""
+    low, high = finding.range
+    if low is None or high is None or high == float("inf"):
+        return {}
+    marks = {"low": low, "high": high, "even": finding.comparison.parity, "limit": finding.bound}
+    known = {name: value for name, value in marks.items() if value is not None}
+    least, span = min(known.values()), max(known.values()) - min(known.values())
+    return {
+        name: round(12 + 76 * (value - least) / (span or 1), 1) for name, value in known.items()
+    }

@@ -1,0 +1,123 @@
+"""What a slice of a log is shown more and less of, and what those places have in common."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fairness.report.lookup import lookup
+from fairness.report.places import Place, outcome
+from fairness.store.results import Results
+from fairness.tables import SHARES, Row
+
+SLICE = [column for column in SHARES.key if column != "outcome"]
+
+_MOST_OF_IT = 0.5  # Of all that is shown too much, before a kind of place is called the cause.
+_LEADING = 300  # The outcomes among which a cause is looked for.
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of one outcome, or of several."""
+
+    place: Place
+    shown: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class Surplus:
+    results: Results
+    rows: pd.DataFrame
+    """Of `tables.SHARES`."""
+
+    @classmethod
+    def of(cls, results: Results, measurement: Row) -> "Surplus | None":
+        rows = lookup(results).part(SHARES.name, **{c: measurement[c] for c in SLICE})
+        return None if rows.empty else cls(results, rows.fillna({"probe": 0, "target": 0}))
+
+    @property
+    def axis(self) -> str:
+        return str(self.rows["axis"].iloc[0])
+
+    @property
+    def total(self) -> float | None:
+        """The recommendations in the slice, if the run stored that."""
+        return None if pd.isna(total := self.rows["total"].iloc[0]) else float(total)
+
+    @cached_property
+    def named(self) -> pd.DataFrame:
+        """By outcome: probe, target and `surplus`, the most in surplus first."""
+        rows = self.rows.dropna(subset="outcome").set_index("outcome")[["probe", "target"]]
+        rows = rows.assign(surplus=rows["probe"] - rows["target"])
+        return rows.sort_values("surplus", ascending=False, kind="stable")
+
+    @cached_property
+    def pooled(self) -> Share | None:
+        return next(self.shares(self.rows[self.rows["outcome"].isna()].set_index("outcome")), None)
+
+    @property
+    def to_change(self) -> float:
+        """The total variation. Differences inside the pooled row cancel, so it can be more."""
+        return float((self.rows["probe"] - self.rows["target"]).abs().sum() / 2)
+
+    def shares(self, rows: pd.DataFrame) -> Iterator[Share]:
+        axis = self.axis
+        for name, shown, expected in zip(rows.index, rows["probe"], rows["target"], strict=True):
+            yield Share(outcome(self.results, axis, name), shown, expected)
+
+    def most(self, count: int) -> pd.DataFrame:
+        return self.named[self.named["surplus"] > 1e-12].head(count)
+
+    def least(self, count: int) -> pd.DataFrame:
+        return self.named[self.named["surplus"] < -1e-12][::-1].head(count)
+
+    def likeness(self, other: "Surplus") -> float:
+        """Near 1 if both favour the same outcomes, or if one is the other's mirror."""
+        if self.axis != other.axis:
+            return 0
+        own, theirs = self._direction, other._direction
+        return abs(sum(amount * theirs.get(name, 0) for name, amount in own.items()))
+
+    @cached_property
+    def _direction(self) -> dict[str, float]:
+        leading = pd.concat([self.most(_LEADING), self.least(_LEADING)])["surplus"]
+        return dict((leading / (np.linalg.norm(leading) or 1)).items())
+
+    @cached_property
+    def cause(self) -> Share | None:
+        """The places of one name or class that have most of the surplus, and stand out most."""
+        if self.axis != "location":
+            return None
+        leading = list(self.shares(self.most(_LEADING)))
+        wanted = {kind for share in leading for kind in _kinds(share.place)}
+        of_kinds: dict[str, list[Share]] = defaultdict(list)
+        for share in self.shares(self.named) if wanted else ():
+            for kind in wanted.intersection(_kinds(share.place)):
+                of_kinds[kind].append(share)
+        together = (
+            Share(Place(kind), sum(s.shown for s in own), sum(s.expected for s in own))
+            for kind, own in sorted(of_kinds.items())
+            if len(own) > 1
+        )
+        causes = [s for s in together if s.shown - s.expected >= _MOST_OF_IT * self.to_change]
+        return max(causes, key=_standing_out, default=None)
+
+
+def _kinds(place: Place) -> Iterator[str]:
+    """The branches of a chain have one name, or one name and a number."""
+    stems = {re.sub(r"[\s#\d.,-]+$", "", name) for name in place.venues or [place.name]}
+    if len(stems) == 1 and stems.isdisjoint(("", "Venue", "v")):
+        yield f"the venues named “{min(stems)}”"
+    if len(place.classes) == 1 and (name := min(place.classes)):
+        yield f"the venues of the class “{name}”"
+
+
+def _standing_out(share: Share) -> float:
+    shown, expected = np.clip([share.shown, share.expected], 1e-6, 1 - 1e-6)
+    return float(special.rel_entr([shown, 1 - shown], [expected, 1 - expected]).sum())

@@ -1,0 +1,54 @@
+"""What a story says: what happens, where, what a repair would cost, and what to do next."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from fairness.evidence.inference import NO_PASS
+from fairness.evidence.verdicts import UNDECIDED
+from fairness.report import words
+from fairness.report.findings import Finding
+from fairness.report.stories import Story
+from fairness.report.telling import campaigns, models, places, policies, rates
+from fairness.report.telling.parts import Telling
+
+_TELLERS: dict[str, Callable[[Story], Telling]] = {
+    "places": places.tell,
+    "quality": models.quality,
+    "release": models.release,
+    "exposure": models.exposure,
+    "fence": campaigns.fence,
+    "delivery": campaigns.delivery,
+    "regions": campaigns.regions,
+    "policy": policies.policy,
+    "visits": policies.visits,
+    "other": rates.tell,
+}
+_NO_LIMIT = "No limit is set, so this fails no run. If it matters to you, set one for {metric}."
+
+
+def tell(story: Story) -> Telling:
+    """The step for a breach is its teller's. Other verdicts have steps of their own."""
+    lead = story.lead
+    if lead.is_unmeasured:
+        step = "Add the inputs that this metric needs, or correct the limit's name."
+        return Telling([f"{words.sentence(words.name(lead.row['reason'] or '', 600))}."], step=step)
+    told = _TELLERS[lead.comparison.about](story)
+    if lead.is_shut_out:
+        what = ["This group is missing from the log, though chance cannot explain that."]
+        step = "Find out why these people get nothing: look at eligibility rules and at the export."
+        told = Telling(what, step=step)
+    if lead.status == "inconclusive":
+        return replace(told, step=what_would_decide(lead))
+    if lead.status != "breach" and not lead.simulated and lead.comparison.about != "visits":
+        return replace(told, step=_NO_LIMIT.format(metric=lead.metric.name))
+    return told
+
+
+def what_would_decide(finding: Finding) -> str:
+    reason = finding.row["reason"] or ""
+    found = re.search(f"(?:{NO_PASS}|{UNDECIDED}|no evidence: )(.*)", reason)
+    why = re.sub(f"{NO_PASS}|{UNDECIDED}", "", found[1] if found else reason)
+    return (
+        f"Treat it as open. {words.sentence(words.name(why or 'more users would decide it', 600))}."
+    )

@@ -1,0 +1,159 @@
+"""Stories of a fence, of a delivery, and of regions that are treated differently."""
+
+import math
+from dataclasses import replace
+
+from fairness.report import words
+from fairness.report.lookup import lookup
+from fairness.report.maps import fence_map, regions_map
+from fairness.report.stories import Story
+from fairness.report.tables import listing
+from fairness.report.telling import rates
+from fairness.report.telling.parts import Details, Telling
+from fairness.tables import Row
+
+_WIDENS = (
+    "An area widens the gap if many of the group live there and it is left out, or if few do and "
+    "it is inside."
+)
+
+
+def fence(story: Story) -> Telling:
+    found, row = lookup(story.results), story.lead.row
+    own = next(iter(found.rows("fences", campaign=row["campaign"])), None)
+    repair = "No change was worked out. A run proposes one for a fence that is past its limit."
+    step = "Redraw the fence so that it takes in more of the areas that are listed."
+    if own and own["proposed_audience"] is not None:
+        repair = (
+            f"The smallest change that meets a floor of {own['limit']:g} adds "
+            f"{words.count(own['residents_added'])} residents and drops "
+            f"{words.count(own['residents_dropped'])}. The audience goes from "
+            f"{words.count(own['audience'])} to "
+            f"{words.resized(own['audience'], own['proposed_audience'])}."
+        )
+        step = "Redraw the fence. proposed_fences.csv, beside this report, lists the areas to use."
+    elif own and own["reason"]:
+        repair = f"{words.sentence(words.name(own['reason'], 400))}."
+
+    def details() -> Details:
+        key = {column: row[column] for column in ("campaign", "attribute", "group")}
+        gaps = sorted(found.rows("fence_gaps", **key), key=lambda gap: -gap["part"])
+        drawn = fence_map(story.results, own, [gap["area"] for gap in gaps]) if own else None
+        cells = (
+            [
+                str(number) if drawn else "",
+                words.region(gap),
+                words.percent(gap["inside"]),
+                words.count(gap["group_residents"]),
+                words.count(gap["residents"]),
+                words.percent(gap["part"]),
+            ]
+            for number, gap in enumerate(gaps, 1)
+        )
+        columns = ["#No.", "Area", "#Inside", "#In the group", "#Residents", "#Part of gap"]
+        return listing(columns, cells, _WIDENS), drawn
+
+    what = rates.sentences(story) or [story.lead.metric.sentence]
+    return Telling(what, repair, step, title="The areas behind the gap", details=details)
+
+
+def delivery(story: Story) -> Telling:
+    step = (
+        "Ask the campaign's owner which targeting or bidding rule causes this, and change it. "
+        "Later nights will show whether that worked."
+    )
+    if story.lead.comparison.rate is None:
+        return replace(_against_the_audience(story), step=step)
+    return replace(rates.tell(story), repair=_to_reach(story), step=step)
+
+
+def _to_reach(story: Story) -> str:
+    """What would bring the group to its limit, or without one to the others."""
+    row, rate = story.lead.row, story.lead.comparison.rate
+    own = rates.of_groups(story).get(row["group"])
+    if not (own and rate and row["value"] and own["users"]) or story.lead.is_favoured:
+        return ""
+    if story.lead.is_ratio:
+        rise = own["value"] * ((row["limit"] or 1) / row["value"] - 1)
+    else:
+        rise = row["value"] - (row["limit"] or 0)
+    if rise <= 0:
+        return ""
+    goal = "To match the others" if row["limit"] is None else "To meet the limit"
+    if row["low"] is not None:
+        goal = f"Uncertain groups hide some of the gap, so this is the least that it takes. {goal}"
+    if rate.counts_people:
+        people = words.about(math.ceil(rise * own["users"]))
+        return (
+            f"{goal}, the ad must reach about {people} more people of this group, or fewer others."
+        )
+    wanted = words.percent(own["value"] + rise)
+    return (
+        f"{goal}, {wanted} of this group's impressions must be targeted, or fewer of the others'."
+    )
+
+
+def _against_the_audience(story: Story) -> Telling:
+    found, row = lookup(story.results), story.lead.row
+    got, due = (found.groups(row, name) for name in ("impression_share", "eligible_share"))
+    groups = sorted(got.keys() & due.keys(), key=lambda g: (got[g]["value"] - due[g]["value"], g))
+    what = [
+        f"{words.whom(got[group])} had {words.percent(got[group]['value'])} of the impressions, "
+        f"and is {words.percent(due[group]['value'])} of the eligible audience."
+        for group in dict.fromkeys(groups[:1] + groups[-1:])
+    ]
+    repair = ""
+    if row["value"] is not None:
+        moved = words.count(100 * row["value"])
+        repair = f"{moved} of every 100 impressions would have to go to another group."
+
+    def details() -> Details:
+        cells = (
+            [
+                words.name(group),
+                *(words.percent(side[group]["value"]) for side in (got, due)),
+                words.count(due[group]["users"]),
+            ]
+            for group in groups
+        )
+        return listing(["Group", "#Of the impressions", "#Of the eligible", "#People"], cells), None
+
+    what = what or [story.lead.metric.sentence]
+    return Telling(what, repair, title="Who got the impressions", details=details)
+
+
+def regions(story: Story) -> Telling:
+    found = lookup(story.results).rows("scan_regions", campaign=story.lead.row["campaign"])
+    what = [
+        f"In {words.region(row)}, {words.percent(row['rate'])} were targeted, against "
+        f"{words.percent(row['rate_outside'])} elsewhere."
+        for row in found[:2]
+    ]
+
+    def details() -> Details:
+        drawn = regions_map(story.results, found)
+        cells = (
+            [
+                str(number) if drawn and row["lat"] is not None else "",
+                words.region(row),
+                *(words.percent(row[column]) for column in ("rate", "rate_outside")),
+                words.count(row["users"]),
+            ]
+            for number, row in enumerate(found, 1)
+        )
+        return listing(["#No.", "Region", "#Targeted", "#Elsewhere", "#People"], cells), drawn
+
+    return Telling(
+        what or [story.lead.metric.sentence],
+        _to_even_out(found),
+        "Look for a rule or a bid that singles out these regions, and ask who lives there.",
+        title="Regions that are treated differently",
+        details=details,
+    )
+
+
+def _to_even_out(found: list[Row]) -> str:
+    moved = sum(abs(row["rate"] - row["rate_outside"]) * (row["rows"] or 0) for row in found)
+    return f"About {words.about(moved)} deliveries in these regions would have to change." * bool(
+        moved
+    )

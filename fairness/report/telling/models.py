@@ -1,0 +1,96 @@
+"""Stories of a recommender's quality, of a new model, and of the venues' side."""
+
+import json
+from dataclasses import replace
+
+from fairness.measuring.metric import lowered
+from fairness.report import words
+from fairness.report.lookup import lookup
+from fairness.report.stories import Story
+from fairness.report.tables import amount, listing
+from fairness.report.telling import rates
+from fairness.report.telling.parts import NOT_MEASURED, Details, Telling
+from fairness.report.telling.repairs import reranking
+from fairness.store.results import Results
+from fairness.tables import Row
+
+
+def before_and_after(results: Results, change: Row) -> tuple[float | None, float | None]:
+    """The baseline's value and the recommender's."""
+    changed = results.metrics[change["metric"]].changed
+    assert changed is not None
+    now = lookup(results).value(change, changed.name)
+    return None if now is None or change["value"] is None else now - change["value"], now
+
+
+def quality(story: Story) -> Telling:
+    row, rate, repair = story.lead.row, story.lead.comparison.rate, ""
+    if rate and rate.counts_people and row["value"] is not None and row["users"]:
+        people = words.about(abs(row["value"]) * row["users"])
+        repair = f"About {people} more of these people would need a list that hits. "
+    return replace(
+        rates.tell(story),
+        repair=repair + "Re-ranking does not close this gap; that takes a change to the model.",
+        step="Ask the model's owner how it does for this group. To see whether habits or "
+        "districts explain the gap, set recommenders.within.",
+    )
+
+
+def release(story: Story) -> Telling:
+    results, row, changed = story.results, story.lead.row, story.lead.metric.changed
+    assert changed is not None
+    before, after = before_and_after(results, row)
+    what = [story.lead.metric.sentence]
+    if before is not None and after is not None:
+        ends = f"from {words.amount(before, changed)} to {words.amount(after, changed)}"
+        what = [f"{changed.title} for {words.whom(row)} went {ends}."]
+        if changed.counts_people and row["users"]:
+            people = words.about(abs(row["value"]) * row["users"])
+            more = "fewer" if row["value"] < 0 else "more"
+            what[0] += f" That is about {people} {more} of {words.count(row['users'])} people."
+    overall = lookup(results).beside(row, row["metric"], attribute=None, group=None)
+    repair = "Keeping the baseline costs nothing but what the new model would have gained."
+    if overall and row["group"] is not None:
+        change = words.amount(overall["value"], story.lead.metric)
+        repair += f" For everyone, its {lowered(story.lead.metric.title)} is {change}."
+
+    def details() -> Details:
+        changes = lookup(results).groups(row, row["metric"]).values()
+        cells = (
+            [
+                words.name(each["group"] or "everyone"),
+                *(amount(end, changed) for end in before_and_after(results, each)),
+                amount(each["value"], story.lead.metric),
+                words.count(each["users"]),
+            ]
+            for each in sorted(changes, key=lambda each: -story.lead.comparison.harm(each["value"]))
+        )
+        return listing(["Group", "#Baseline", "#New", "#Change", "#People"], cells), None
+
+    step = "Do not ship this model as it is. Mend it, or keep the baseline for those who lose."
+    return Telling(what, repair, step, title=f"{changed.title}, by group", details=details)
+
+
+def exposure(story: Story) -> Telling:
+    row, repair, config = story.lead.row, reranking(story), ""
+    what = [story.lead.metric.sentence]
+    if row["value"] is not None:
+        what = [
+            f"They are shown {words.count(100 * row['value'])} times for every 100 that their "
+            "share of visits would give them."
+        ]
+    if not repair:
+        repair = NOT_MEASURED
+        attribute = json.dumps(row["attribute"], ensure_ascii=False)
+        config = f'[recommenders.rerank]\ncriterion = "exposure_ratio"\nattribute = {attribute}'
+
+    def details() -> Details:
+        kinds = lookup(story.results).groups(row, row["metric"]).values()
+        cells = (
+            [words.name(each["group"]), words.number(each["value"]), words.count(each["users"])]
+            for each in sorted(kinds, key=lambda each: each["value"])
+        )
+        return listing(["Kind of venue", "#Shown over visited", "#Visitors"], cells), None
+
+    step = "Give these venues more room in the model, or re-rank for exposure, which uses no group."
+    return Telling(what, repair, step, config, f"Venues by {words.name(row['attribute'])}", details)

@@ -1,0 +1,158 @@
+"""A divergence, told by what is shown more and less than its target has it."""
+
+import json
+
+import pandas as pd
+
+from fairness.recommenders.metrics import PARITY_WITHIN, across_strata, explained_by_strata
+from fairness.recommenders.settings import PAPER_CRITERIA
+from fairness.report import words
+from fairness.report.lookup import lookup
+from fairness.report.maps import surplus_map
+from fairness.report.stories import Story
+from fairness.report.surplus import Share, Surplus
+from fairness.report.tables import Cell, Rich, listing, unfolding
+from fairness.report.telling.parts import NOT_MEASURED, Details, Telling
+from fairness.report.telling.repairs import reranking
+
+_NUMBERED = 5  # Of those shown too much, and again of those shown too little.
+_LISTED = 100
+# By the criterion's target: how a sentence and a column's heading name it.
+_TARGETS = {
+    "overall": ("for everyone", "To everyone"),
+    "rest": ("for the other groups", "To the others"),
+    "history": ("of their own visits", "Their visits"),
+}
+_OTHER_TARGET = "in the target", "Target"
+
+
+def tell(story: Story) -> Telling:
+    row, surplus = story.lead.row, story.surplus
+    what = [*_shown(story, surplus), *_geography(story)] if surplus else _geography(story)
+    repair, config = reranking(story), ""
+    if story.lead.simulated:
+        step = "Nobody was shown this. Weigh it if you plan to ship a model of this kind."
+    elif repair:
+        step = "Mend what causes this in the model, or serve the re-ranking that this run stored."
+    else:
+        step = "Ask the model's owner why it favours these places, and measure a repair."
+        repair = NOT_MEASURED
+        metric = row["metric"] if surplus else "parity_kl"
+        lines = {"criterion": metric, "attribute": row["attribute"]}
+        config = "\n".join(
+            ["[recommenders.rerank]"]
+            + [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in lines.items() if v]
+        )
+    return Telling(
+        what or [story.lead.metric.sentence],
+        repair,
+        step,
+        config,
+        "Shown more ▲ and less ▼",
+        lambda: _details(story, surplus) if surplus else (None, None),
+    )
+
+
+def _target(story: Story) -> tuple[str, str]:
+    section = story.results.manifest.config.get("recommenders") or {}
+    targets: dict[str, object] = {each.name: each.target for each in PAPER_CRITERIA}
+    targets |= {each["name"]: each.get("target") for each in section.get("criteria", ())}
+    target = targets.get(story.lead.metric.name)
+    if isinstance(target, dict) and "group" in target:
+        return f"for {words.name(target['group'])}", f"To {words.name(target['group'])}"
+    if target == "history" and story.lead.row["group"] is None:
+        return "of people's visits", "Of visits"
+    return _TARGETS.get(str(target), _OTHER_TARGET)
+
+
+def _shown(story: Story, surplus: Surplus) -> list[str]:
+    group, against = story.lead.row["group"], _target(story)[0]
+    whose = f"the recommendations for {words.name(group)}" if group else "all recommendations"
+
+    def told(share: Share, subject: str = "", verb: str = "gets") -> str:
+        place, expected = share.place, f"{words.percent(share.expected)} {against}"
+        if not subject and surplus.axis == "class":
+            subject = f"The class “{place.name}”"
+        elif not subject:
+            subject = f"The place around {place.name}" if place.others else place.name
+        if share.shown == 0:
+            return f"{subject} gets none of {whose}, against {expected}."
+        count = ""
+        if total := surplus.total:
+            count = f" (about {words.about(share.shown * total)} of {words.about(total)})"
+        return (
+            f"{subject} {verb} {words.percent(share.shown)} of {whose}{count}, against {expected}."
+        )
+
+    if cause := surplus.cause:
+        said = [told(cause, words.sentence(cause.place.name), "get")]
+    else:
+        said = list(map(told, surplus.shares(surplus.most(1))))
+    said += [told(share, verb="gets only") for share in surplus.shares(surplus.least(1))]
+    moved, pooled = round(100 * surplus.to_change), surplus.pooled
+    amount = f"{moved}" if moved else "Less than 1"
+    if moved and pooled and max(pooled.shown, pooled.expected) > 0.01:
+        amount = f"At least {moved}"
+    change = f"{amount} of every 100 recommendations would have to change to match."
+    if (story.lead.row["baseline"] or 0) > (story.lead.row["value"] or 0) / 3:
+        change += " With so few people, chance alone gives much of that."
+    return [*said[:1], change, *said[1:]]
+
+
+def _geography(story: Story) -> list[str]:
+    """From the story's comparison within strata, if the run has one for that group."""
+    found, row = lookup(story.results), story.lead.row
+    for name in (row["metric"], PARITY_WITHIN):
+        metric = story.results.metrics[name]
+        within, across = found.value(row, name), found.value(row, across_strata(metric).name)
+        if within is not None and across is not None:
+            explained = found.value(row, explained_by_strata(metric).name)
+            said = (
+                f"Among people of the same stratum, such as a home district, the divergence from "
+                f"the others is {words.number(within)}; with strata ignored it is "
+                f"{words.number(across)}."
+            )
+            share = f" The strata alone explain {words.percent(explained)} of the difference."
+            return [said if explained is None else said + share]
+    return []
+
+
+def _details(story: Story, surplus: Surplus) -> Details:
+    numbered = pd.concat([surplus.most(_NUMBERED), surplus.least(_NUMBERED)])
+    rest = surplus.named.drop(numbered.index)
+    rest = rest.loc[rest["surplus"].abs().nlargest(_LISTED).index]
+    shares = [*surplus.shares(numbered), *surplus.shares(rest), *filter(None, [surplus.pooled])]
+    drawn = surplus_map(surplus, list(numbered.index), _target(story)[0])
+
+    def cells(at: int, share: Share) -> list[Cell]:
+        place, difference = share.place, share.shown - share.expected
+        is_numbered = at < len(numbered)
+        way = "▲" if difference > 0 else "▼"
+        return [
+            str(at + 1) if is_numbered and drawn and place.lat is not None else "",
+            unfolding(place.title, place.venues)
+            if len(place.venues) > 1 and is_numbered
+            else place.title,
+            words.percent(share.shown),
+            words.about(share.shown * surplus.total) if surplus.total else "",
+            words.percent(share.expected),
+            Rich(f"{way} {abs(100 * difference):.1f}", round(100 * difference, 2)),
+        ]
+
+    heading = "Place" if surplus.axis.endswith("location") else words.sentence(surplus.axis)
+    columns = ["#No.", heading, "#Shown", "#Times", f"#{_target(story)[1]}", "#Points"]
+    rows = (cells(*pair) for pair in enumerate(shares))
+    return listing(columns, rows, _note(story, surplus, len(numbered) + len(rest))), drawn
+
+
+def _note(story: Story, surplus: Surplus, listed: int) -> str:
+    config, notes = story.results.manifest.config, []
+    is_weighted = (config.get("recommenders") or {}).get("position_weighting", "none") != "none"
+    if surplus.total and is_weighted:
+        notes.append("Times are rounded, and a lower rank counts for less.")
+    if listed < len(surplus.named):
+        notes.append(f"The stored table shares has all {len(surplus.named):,}.")
+    if surplus.pooled:
+        people = config["privacy"]["min_cell_users"]
+        notes.append(f"The last row pools what could single out fewer than {people} people.")
+    return " ".join(notes)

@@ -1,0 +1,69 @@
+"""A gap or a ratio, told by the groups' own rates."""
+
+from fairness.measuring.metric import Metric
+from fairness.report import words
+from fairness.report.lookup import lookup
+from fairness.report.stories import Story
+from fairness.report.tables import Listing, amount, listing
+from fairness.report.telling.parts import Telling
+from fairness.tables import Row
+
+_MOST_GROUPS = 2_000
+
+
+def tell(story: Story) -> Telling:
+    rate = story.lead.comparison.rate
+    return Telling(
+        sentences(story) or [story.lead.metric.sentence],
+        step="Ask the system's owner why this group differs.",
+        title=f"{rate.title}, by group" if rate else "",
+        details=lambda: (_table(story), None),
+    )
+
+
+def of_groups(story: Story) -> dict[str, Row]:
+    rate = story.lead.comparison.rate
+    found = lookup(story.results).groups(story.lead.row, rate.name) if rate else {}
+    return {group: row for group, row in found.items() if group is not None}
+
+
+def sentences(story: Story) -> list[str]:
+    row, rate, rates = story.lead.row, story.lead.comparison.rate, of_groups(story)
+    if rate is None or row["group"] not in rates:
+        return []
+    own = rates.pop(row["group"])
+    value = words.amount(own["value"], rate) + _people(own, rate)
+    said = [rate.reading.format(who=words.whom(row), value=value)]
+    if rates:
+        ends = dict.fromkeys(end(rates, key=lambda g: rates[g]["value"]) for end in (min, max))
+        spread = (f"{words.amount(rates[g]['value'], rate)} for {words.name(g)}" for g in ends)
+        opening = "The other groups range from" if len(ends) > 1 else "That compares with"
+        said.append(f"{opening} {' to '.join(spread)}.")
+    return [" ".join(said)]
+
+
+def _people(row: Row, rate: Metric) -> str:
+    if not (rate.counts_people and row["users"]):
+        return ""
+    if row["low"] is not None and row["group_source"] != "census":
+        return f" (of about {words.about(row['users'])} whose group is estimated)"
+    return f" ({words.count(row['value'] * row['users'])} of {words.count(row['users'])})"
+
+
+def _table(story: Story) -> Listing | None:
+    rate, rates = story.lead.comparison.rate, of_groups(story)
+    if rate is None:
+        return None
+    rows = sorted(rates.values(), key=lambda row: row["value"])[:_MOST_GROUPS]
+    return listing(
+        ["Group", f"#{rate.title}", "#That is", "#Of people"],
+        (
+            [
+                words.name(row["group"]),
+                amount(row["value"], rate),
+                words.count(row["value"] * (row["users"] or 0) if rate.counts_people else None),
+                words.count(row["users"]),
+            ]
+            for row in rows
+        ),
+    )

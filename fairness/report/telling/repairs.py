@@ -1,0 +1,47 @@
+"""What the run's re-ranking would do about a finding."""
+
+from fairness.report import words
+from fairness.report.lookup import lookup
+from fairness.report.stories import Story
+
+
+def reranking(story: Story) -> str:
+    """Empty unless the repair is of the criterion and attribute of one of the story's findings."""
+    found = lookup(story.results)
+    for row in (finding.row for finding in story.findings[:20]):
+        attribute = None if story.lead.comparison.about == "exposure" else row["attribute"]
+        key = {"metric": row["metric"], "recommender": row["recommender"], "attribute": attribute}
+        curve = [each for each in found.rows("rerank_curve", **key) if each["kl"] is not None]
+        if after := next((each for each in curve if each["chosen"]), None):
+            break
+    else:
+        return ""
+    own = found.rows(
+        "rerank_cost", chosen=True, **{c: row[c] for c in ("recommender", "attribute", "group")}
+    )
+    costs = [
+        *own,
+        *found.rows("rerank_cost", chosen=True, recommender=row["recommender"], group=None),
+    ]
+    if story.lead.comparison.about == "exposure" and not own:
+        return ""
+    ends = " to ".join(words.number(each["worst_kl"]) for each in (curve[0], after))
+    whose = "the worst group's" if attribute else "the"
+    said = [
+        f"Re-ranking at strength {after['strength']:g} takes {whose} divergence from {ends}, and "
+        f"keeps {words.percent(after['score_kept'])} of the model's own score."
+    ]
+    for cost in costs:
+        metric = story.results.metrics[cost["metric"]]
+        if cost["change"] is not None and metric.name != "ndcg":
+            ends = " to ".join(
+                words.amount(end, metric) for end in (cost["value"] - cost["change"], cost["value"])
+            )
+            said.append(f"{metric.title} for {words.whom(cost)} goes from {ends}.")
+    if after["held_out"] in ("users", "days"):
+        said.append(f"This is measured on {after['held_out']} that the repair was not fitted to.")
+    elif not after["reason"]:
+        said.append("This is measured on the lists that it was fitted to, so expect less.")
+    if after["reason"]:
+        said.append(f"{words.sentence(words.name(after['reason'], 300))}.")
+    return " ".join(said)

@@ -1,0 +1,82 @@
+// Sorting, filtering, paging and saving tables. A cell is text, or [shown, value, isHtml].
+
+const MORE_ROWS = 100;
+const collator = new Intl.Collator("en", {numeric: true});
+const valueOf = cell => (Array.isArray(cell) ? cell[1] : cell);
+
+function numberOf(cell) {
+  const value = valueOf(cell);
+  return typeof value === "number" ? value : parseFloat(value.replace("−", "-").replace("∞", "Infinity").replace(/[,<>]/g, ""));
+}
+
+function csvField(cell, isNumber) {
+  let value = valueOf(cell);
+  if (value === "–") value = "";
+  else if (isNumber) value = String(value).replaceAll("−", "-").replace(/(?<=\d),(?=\d)/g, "");
+  // A spreadsheet would run a name such as =1+1.
+  else value = String(value).replace(/^(?=\s*[=+\-@])/, "'");
+  return `"${value.replaceAll("\n", "; ").replaceAll('"', '""')}"`;
+}
+
+class Table {
+  constructor(root) {
+    const {rows, facets} = payload.tables[root.dataset.table];
+    Object.assign(this, {root, rows, facets, first: Number(root.dataset.first)});
+    this.order = [...rows.keys()];
+    // A filter applies only to a table that has its facet.
+    this.has = wanted.map((_, at) => facets.some(own => own[at]));
+    this.headings = [...root.querySelectorAll("th")];
+    this.isNumber = this.headings.map(heading => heading.classList.contains("number"));
+    this.headings.forEach((heading, at) => heading.replaceChildren(button(heading.textContent, () => this.sort(at))));
+    this.count = element("span");
+    this.more = button("Show more", () => this.draw(this.shown + MORE_ROWS));
+    root.querySelector(".tools").replaceChildren(this.count, this.more, button("Download CSV", () => this.save()));
+    this.filter();
+  }
+
+  filter() {
+    const among = wanted.map((value, at) => (this.has[at] ? value : ""));
+    this.kept = among.some(Boolean) ? this.order.filter(at => matches(this.facets[at], among)) : this.order;
+    this.draw(this.first);
+  }
+
+  sort(column) {
+    const sign = this.headings[column].ariaSort === "ascending" ? -1 : 1;
+    const keys = this.rows.map(row => (this.isNumber[column] ? numberOf(row[column]) : String(valueOf(row[column]))));
+    const byNumber = (a, b) => isNaN(a) - isNaN(b) || sign * (a - b) || 0;
+    const compare = this.isNumber[column] ? byNumber : (a, b) => sign * collator.compare(a, b);
+    this.order.sort((a, b) => compare(keys[a], keys[b]));
+    this.headings.forEach((heading, at) => (heading.ariaSort = at === column ? (sign > 0 ? "ascending" : "descending") : null));
+    this.filter();
+  }
+
+  draw(count) {
+    const total = this.kept.length;
+    this.shown = Math.min(count, total);
+    this.root.querySelector("tbody").replaceChildren(...this.kept.slice(0, count).map(at => this.row(at)));
+    this.count.textContent = total === 0 ? "No row matches the filters." : this.shown < total ? `${counted(this.shown)} of ${counted(total)} rows` : "";
+    this.more.hidden = this.shown === total;
+  }
+
+  row(at) {
+    const anchor = this.facets[at]?.[ANCHOR];
+    return element("tr", {}, ...this.rows[at].map((cell, column) => {
+      const made = element("td", {className: this.isNumber[column] ? "number" : ""});
+      if (Array.isArray(cell) && cell[2]) return Object.assign(made, {innerHTML: cell[0]});
+      const [head, ...rest] = (Array.isArray(cell) ? cell[0] : cell).split("\n");
+      made.append(anchor && column === 0 ? element("a", {href: `#${anchor}`}, head) : head);
+      if (rest.length) made.append(element("span", {className: "more"}, rest.join("\n")));
+      return made;
+    }));
+  }
+
+  save() {
+    const header = this.headings.map(heading => csvField(heading.textContent, false));
+    const lines = [header, ...this.kept.map(at => this.rows[at].map((cell, column) => csvField(cell, this.isNumber[column])))];
+    const file = new Blob(["\ufeff", lines.map(line => `${line.join(",")}\r\n`).join("")], {type: "text/csv"});
+    const download = `${this.root.dataset.title.toLowerCase().replace(/[^a-z0-9]+/g, " ").trim().replaceAll(" ", "-")}.csv`;
+    const href = URL.createObjectURL(file);
+    element("a", {href, download}).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+}
