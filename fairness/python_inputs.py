@@ -11,11 +11,12 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from fairness.engine.driver import frame_of
+from fairness.engine.driver import frame_of, has_rows
 from fairness.engine.frames import stacked
 from fairness.errors import InputError
 from fairness.inputs.recommendations import RECOMMENDER
 
+_LENSKIT = {"user_id": "user", "item_id": "venue"}
 _FORMS = (
     "Give a pandas or Spark DataFrame, a LensKit ItemListCollection, implicit's (ids, scores) or "
     "(users, ids, scores), or a sparse matrix of users by venues."
@@ -35,9 +36,13 @@ def as_frame(spark: SparkSession, name: str, given: Any) -> DataFrame:
         return _from_pandas(spark, name, _as_pandas(name, given))
     parts = {str(model): as_frame(spark, f"{name}[{model!r}]", own) for model, own in given.items()}
     parts = {
-        model: rows.drop(*(c for c in rows.columns if RECOMMENDER.is_among([c])))
+        model: rows.drop(*(c for c in rows.columns if RECOMMENDER.is_among([c])), "item_num")
         for model, rows in parts.items()
     }
+    if len({frozenset(rows.columns) for rows in parts.values()}) > 1:
+        parts = {model: rows.withColumnsRenamed(_LENSKIT) for model, rows in parts.items()}
+    if empty := [model for model, rows in parts.items() if not has_rows(rows)]:
+        raise InputError(f"{name}: {empty[0]!r} has no rows. Check the job that makes its lists.")
     if not parts:
         raise InputError(f"{name}: the dict is empty. Give each recommender's lists by its name.")
     _require_same_ids(parts)
@@ -72,17 +77,10 @@ def _as_pandas(name: str, given: Any) -> pd.DataFrame:
         return _from_arrays(name, *map(np.asarray, given[::-1]))
     if isinstance(given, Mapping) and _is_by_user(given):
         lists = {user: own.to_df(numbers=False) for user, own in given.items()}
-        return _with_our_names(pd.concat(lists, names=["user", None]).droplevel(1).reset_index())
+        return pd.concat(lists, names=["user_id", None]).droplevel(1).reset_index()
     if callable(getattr(given, "to_df", None)):
-        return _with_our_names(given.to_df())
+        return given.to_df()
     raise InputError(f"{name}: a {type(given).__name__} cannot be read. {_FORMS}")
-
-
-def _with_our_names(lists: pd.DataFrame) -> pd.DataFrame:
-    """So that LensKit's lists can stand beside those of implicit."""
-    return lists.drop(columns="item_num", errors="ignore").rename(
-        columns={"user_id": "user", "item_id": "venue"}
-    )
 
 
 def _from_arrays(

@@ -126,8 +126,8 @@ class Reranker:
             parts = [fold_text(part) for part in attribute.split(CROSS)]
             if not given.keys() >= set(parts):
                 raise ValueError(
-                    f"These prices are by {attribute}, so give the user's group under `groups`, "
-                    "or None if it is not known."
+                    f"These prices are by {attribute}, so give the user's group under `groups`. "
+                    f"If it is not known, give {{{attribute!r}: None}}."
                 )
             if len(parts) == 1 and given[parts[0]].keys() - set(map(name_key, names)):
                 raise ValueError(f"The groups of {attribute} are {', '.join(names[:20])}.")

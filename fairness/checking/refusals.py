@@ -29,7 +29,6 @@ _OUT_OF_SCOPE = {
     "second_header": "",
     "total_row": "",
     "zero_count": "Check the count column.",
-    "not_relevant": "Every row says that nothing happened. Check the column `relevant`.",
     "empty_list": "",
     "padding": "Its lists hold only -1, which stands for no item.",
     "duplicate_id": "",
@@ -69,7 +68,7 @@ _ADVICE = {
 _USUAL_ADVICE = "Check `columns`, or mend the rows."
 
 
-NOT_REJECTS = ("before_window", "not_relevant", FORGOTTEN)
+NOT_REJECTS = ("before_window", FORGOTTEN)
 
 
 class RefusedRowsError(InputError):

@@ -29,13 +29,13 @@ def find_spellings(
 
 def _by_name(source: InputSource, rows: DataFrame, capacity: Capacity) -> DataFrame:
     kind, usable = source.kind, source.kind.names(rows.where(F.col("reason").isNull()))
+    rank = optional(rows, kind.rank_column or "", "long")
     by_name = usable.groupBy("attribute", "named").agg(
         F.sum("rows").alias("rows"),
         F.count(optional(rows, "id", "string")).alias("ids"),
         F.count(optional(rows, "venue", "string")).alias("venues"),
         F.count(optional(rows, LATER, "timestamp")).alias("repeated"),
-        # The minimum of text would make Spark sort every row.
-        F.min(optional(rows, kind.rank_column or "", "long")).alias("first_rank"),
+        *(F.sum(F.when(rank == n, F.col("rows"))).alias(f"rank_{n}") for n in (0, 1)),
     )
     if kind.name_column:
         by_name = by_name.limit(_SPELLINGS_OF_A_NAME * capacity.max_groups + 1)
@@ -63,9 +63,11 @@ def merge_names(
     kind = source.kind
     if kind.name_column is None:
         return rows
-    # A name whose rows have a rank of 0 counts from 0.
-    from_zero = spellings.loc[spellings["first_rank"] == 0, "named"].tolist()
-    if kind.rank_column and from_zero:
-        shift = F.col(kind.name_column).isin(from_zero).cast("long")
-        rows = rows.withColumn(kind.rank_column, F.col(kind.rank_column) + shift)
+    # A name that has ranks of 0 counts from 0, unless they are a few strays.
+    with_zeros = spellings.dropna(subset="rank_0")
+    if kind.rank_column and len(with_zeros):
+        from_zero = with_zeros[4 * with_zeros["rank_0"] >= with_zeros["rank_1"].fillna(0)]
+        rank, names = F.col(kind.rank_column), from_zero["named"].tolist()
+        is_shifted = (rank == 0) | (F.col(kind.name_column).isin(names) if names else F.lit(False))
+        rows = rows.withColumn(kind.rank_column, rank + is_shifted.cast("long"))
     return kind.respell(rows, final)

@@ -17,10 +17,7 @@ _MOST_DAYS = 400  # Before the window, or else before the last row. A stray date
 _HANDOVER_DAYS = 14
 _FEWEST_DAILY_USERS = 5
 # Rows that never stood for an event, or not for one of the window.
-_NOT_LOST = [
-    *("before_window", "duplicate_id", "duplicate_row"),
-    *("padding", "zero_count", "not_relevant"),
-]
+_NOT_LOST = ["before_window", "duplicate_id", "duplicate_row", "padding", "zero_count"]
 
 
 def missing_days(counted: CountedInput, night: Night) -> Iterator[Shortfall]:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from fairness.engine import functions as F
 from fairness.inputs.columns import TIME, USER, VENUE, InputColumn
 from fairness.inputs.kind import InputKind
 from fairness.inputs.preview import Preview
 from fairness.inputs.recommendations import LISTED_VENUE, REQUEST
-from fairness.inputs.rows import Check
 
-_RELEVANT = ("relevance is_relevant", "clicked converted visited label")
+_RELEVANT = (
+    "relevance is_relevant",
+    "clicked click is_click converted conversion booked visited label",
+)
 
 
 class Outcomes(InputKind):
@@ -29,10 +30,7 @@ class Outcomes(InputKind):
     users_of = (("recommendations",),)
     advice: Mapping[str, str] = {"bad_relevant": "It must be yes or no, or a number from 0 up."}
     precedence = 1
-    file_names = r"outcome|truth|held.?out|hold.?out|^test(_set|_data)?\."
-
-    def row_checks(self) -> list[Check]:
-        return [(F.col("relevant") == 0, "not_relevant")]
+    file_names = r"outcome|truth|held.?out|hold.?out|^(test(_set|_data)?|clicks|conversions)\."
 
     def claim(self, file: Preview) -> int:
         """Check-ins and lists have the same columns, so it takes a name."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from fairness.engine import functions as F
 from fairness.inputs.columns import (
+    GEOMETRY,
     LAT,
     LON,
     MAX_COUNT,
@@ -25,6 +26,12 @@ from fairness.inputs.settings import Input
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+_GATE = """\
+# top_k = 10  # How many ranks were shown, if the lists have more.
+
+# [recommenders.compare]  # With several models: each one's change from this one.
+# baseline = "current"\
+"""
 _LISTS_OF_VENUES = "recommendations recs venues venue_ids items item_ids ids"
 LISTED_VENUE = replace(VENUE, synonyms=(*VENUE.synonyms, _LISTS_OF_VENUES))
 RECOMMENDER = InputColumn("recommender", "text", ("model algorithm",), default="default")
@@ -78,9 +85,11 @@ class Recommendations(InputKind):
             yield '# from_path = "{recommender}"  # If each file is named after its model.'
 
     def suggest_sections(self, file: Preview, history: Preview | None) -> dict[str, str]:
-        by_venue = history and "venue" in history.found and "venue" in file.found
+        by_venue = "venue" in file.found and (
+            "venue" in history.found if history else file.found.keys().isdisjoint(("lat", GEOMETRY))
+        )
         locations = '{ kind = "venue" }' if by_venue else '{ kind = "decimal", digits = 3 }'
-        return {"recommenders": f"[recommenders]\nlocations = {locations}"}
+        return {"recommenders": f"[recommenders]\nlocations = {locations}\n{_GATE}"}
 
 
 class TargetTable(InputKind):

@@ -82,6 +82,15 @@ def _input(kind: InputKind, files: Mapping[Path, Recognised], folder: Path) -> I
     if pattern is None:
         others = ", ".join(as_toml(_relative(other, folder)) for other in paths[1:6])
         yield from _todo(f"{others} look like {kind.name} too. {kind.note_if_several}")
+    if (
+        pattern
+        and len(paths) > 1
+        and kind.rank_column
+        and not view.found.keys() & {"time", kind.name_column}
+    ):
+        yield from _todo(
+            "these files are read as one model's. If each is a model, set `from_path`."
+        )
     if renamed := _renamed(view):
         yield f"columns = {{ {', '.join(renamed)} }}"
     for ours, positions in view.found.items():
@@ -117,7 +126,9 @@ def _common_start(names: list[str]) -> str:
 
 def _audits(files: Mapping[InputKind, Preview]) -> Iterator[str]:
     history = next((files[kind] for kind in INPUTS if kind.is_history and kind in files), None)
-    if history is None and {kind.name for kind in files}.isdisjoint(_NEED_NO_HISTORY):
+    if history is None and {kind.name for kind in files}.isdisjoint(
+        (*_NEED_NO_HISTORY, "outcomes")
+    ):
         needed = _one_of([kind.name for kind in INPUTS if kind.is_history])
         yield f"# TODO: an audit of recommendations or interests needs {needed}."
     sections = {"recommenders": "", "ads": ""}

@@ -127,3 +127,51 @@ def test_a_baseline_that_is_not_in_the_log_is_refused(spark):
     config = QUICK | {"recommenders": {"compare": {"baseline": "old"}}}
     with pytest.raises(ConfigError, match=r"no recommender 'old'.*'default'"):
         fairness.audit(config, spark=spark, recommendations=ORIGINS)
+
+
+def gate(spark, lists, outcomes, **section):
+    config = {"recommenders": {"compare": {"baseline": "old"}, **section}}
+    config |= {"limits": {"hit_rate_change": 0.05}, "evidence": {"replicates": 199}}
+    run = fairness.audit(config, spark=spark, recommendations=lists, outcomes=outcomes)
+    return run.measurements.query("metric == 'hit_rate_change'").set_index("recommender")
+
+
+# 400 users with two requests each, all of which show a. Half of those users go there.
+SHOWN = pd.DataFrame({"user": np.arange(800) // 2, "request": range(800), "venue": "a", "rank": 1})
+WENT = SHOWN[["user", "request"]].assign(venue=np.where(SHOWN["user"] % 2, "a", "b"))
+
+
+def test_no_trick_of_the_export_earns_a_pass(spark):
+    strangers = SHOWN.assign(user=SHOWN["user"] + 1000)
+    lists = {
+        "old": SHOWN,
+        "same": SHOWN,
+        "fewer requests": SHOWN[::2],
+        "other users too": pd.concat([SHOWN[:400], strangers]),
+        "longer": pd.concat([SHOWN, SHOWN.assign(venue="b", rank=2)]),
+    }
+    verdicts = gate(spark, lists, WENT)["verdict"]
+    assert verdicts.drop("same").eq("inconclusive").all() and verdicts["same"] == "pass"
+
+
+def test_a_candidate_outside_top_k_and_one_beside_a_broken_baseline_do_not_pass(spark):
+    lists = {"old": SHOWN.assign(venue="x"), "new": SHOWN, "late": SHOWN.assign(rank=2)}
+    rows = gate(spark, lists, WENT, top_k=1)
+    assert rows["verdict"].to_dict() == {"new": "inconclusive", "late": "inconclusive"}
+    assert "in the baseline" in rows["reason"]["new"] and "top_k" in rows["reason"]["late"]
+
+
+@pytest.mark.parametrize("with_non_clicks", [True, False])
+def test_a_fall_in_clicks_is_no_pass(spark, with_non_clicks):
+    is_new = SHOWN["user"] >= 200
+    clicks = WENT.assign(venue="a", click=SHOWN["user"] % 10 < np.where(is_new, 2, 6))
+    lists = SHOWN.assign(recommender=np.where(is_new, "new", "old"))
+    row = gate(spark, lists, clicks if with_non_clicks else clicks.query("click")).squeeze()
+    expected = (pytest.approx(-0.4), "breach") if with_non_clicks else (0, "inconclusive")
+    assert (row["value"], row["verdict"]) == expected
+
+
+def test_a_stray_rank_of_0_shifts_no_other_list(spark):
+    lists = pd.concat([SHOWN, SHOWN[:1].assign(request=-1, rank=0)])
+    run = fairness.audit(QUICK, spark=spark, recommendations=lists, outcomes=WENT)
+    assert overall(run)["mrr"].item() == 0.5

@@ -1,7 +1,8 @@
 """The audit of quality: Spark scores each user's lists, and the driver compares the groups."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 from pyspark.sql import DataFrame
@@ -9,7 +10,6 @@ from pyspark.sql import functions as F
 
 from fairness.engine.driver import collect, collect_large
 from fairness.errors import InputError
-from fairness.evidence.inference import NO_PASS, without_pass
 from fairness.measuring.audit import AuditData, AuditResult
 from fairness.measuring.measurement import Key, Measurement
 from fairness.progress import progress
@@ -17,23 +17,23 @@ from fairness.recommenders import logs
 from fairness.recommenders.baseline import known_baseline
 from fairness.recommenders.quality.comparisons import QualityComparisons
 from fairness.recommenders.quality.distance import distance_by_user, has_origin
+from fairness.recommenders.quality.doubts import (
+    doubted,
+    doubts_of,
+    doubts_of_changes,
+    whom_it_leaves_out,
+)
 from fairness.recommenders.quality.hits import (
-    HIT_SCORES,
     hits_by_user,
     list_name,
     outcomes_of_lists,
     ranked_by_score,
 )
 from fairness.recommenders.quality.metrics import DISTANCE, OUTCOME_RATE, QUALITIES, Quality
-from fairness.recommenders.settings import Recommenders
+from fairness.recommenders.settings import Compare, Recommenders
 from fairness.recommenders.strata import stratification
 
 _KEY = ["recommender", "user"]
-_MOST_CROWDED = 0.01
-_CROWDED = (
-    "some lists have several venues at one rank, which inflates their hits; if those are several "
-    "requests, map `request` or `time` under `columns`"
-)
 
 
 def measure(data: AuditData, settings: Recommenders) -> AuditResult:
@@ -54,7 +54,6 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
     if outcomes is not None:
         users = collect(outcomes.select("user").distinct(), "users with an outcome", data.capacity)
         with_outcomes = pd.Index(users["user"])
-        scores[OUTCOME_RATE.name] = scores["hit_rate"].notna().astype(float)
     wanted = [q for q in (*QUALITIES, *[OUTCOME_RATE] * bool(compare)) if q.name in scores]
     qualities = [quality for quality in wanted if scores[quality.name].notna().any()]
     result.measurements += _unmeasured(scores, [q for q in wanted if q not in qualities])
@@ -66,13 +65,17 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
         compare,
         stratification(settings.within, "recommenders.within", data) if settings.within else None,
         with_outcomes,
+        _with_the_baselines_requests(shown, compare, data) if outcomes is not None else (),
     )
     found = comparisons.measurements() if qualities else []
     if outcomes is not None:
-        doubts = dict(_doubts(comparisons))
-        found = [_doubted(measured, doubts) for measured in found]
-        result.warnings += [f"{name}: {doubt}." for name, doubt in doubts.items()]
-        result.warnings += _whom_it_leaves_out(comparisons)
+        doubts = doubts_of(comparisons)
+        of_changes = doubts_of_changes(comparisons, doubts, settings.top_k)
+        found = [doubted(measured, doubts, of_changes) for measured in found]
+        result.warnings += [f"{name}: {doubt}." for name, doubt in (of_changes | doubts).items()]
+        result.warnings += whom_it_leaves_out(comparisons)
+    if compare and settings.top_k:
+        found += _shown_nothing(data.tables["recommendations"], comparisons.scores, qualities, data)
     if has["origins"] < has["rows"] and data.atlas.has_homes_without_points:
         found = [replace(m, is_approximate=m.metric.unit == "km") for m in found]
     result.measurements += found
@@ -144,37 +147,27 @@ def _unmeasured(scores: pd.DataFrame, qualities: list[Quality]) -> Iterator[Meas
             yield Measurement(quality.mean, Key(name), reason=reason)
 
 
-def _doubts(comparisons: QualityComparisons) -> Iterator[tuple[str, str]]:
-    """Recommenders whose hits are not to be believed, whatever the groups."""
-    for name, rows in comparisons.scores.items():
-        if rows["hit_rate"].max() == 0:
-            yield name, "no list holds any outcome; check that both inputs have the same venue ids"
-        elif rows["is_crowded"].mean() > _MOST_CROWDED:
-            yield name, _CROWDED
+def _with_the_baselines_requests(
+    shown: DataFrame, compare: Compare | None, data: AuditData
+) -> list[str]:
+    """The recommenders that answer mostly the same requests, as offline lists do."""
+    if compare is None:
+        return []
+    requests = shown.select(*_KEY, "request").dropna().distinct()
+    theirs = requests.where(F.col("recommender") == compare.baseline).drop("recommender")
+    both = requests.join(
+        theirs.withColumn("is_shared", F.lit(1.0)), ["user", "request"], how="left"
+    )
+    shares = both.groupBy("recommender").agg(
+        F.avg(F.coalesce("is_shared", F.lit(0.0))).alias("share")
+    )
+    return list(collect(shares, "recommenders", data.capacity).query("share > 0.5")["recommender"])
 
 
-def _doubted(measured: Measurement, doubts: dict[str, str]) -> Measurement:
-    doubt = doubts.get(str(measured.key.recommender))
-    if doubt is None or not measured.metric.name.startswith(tuple(HIT_SCORES)):
-        return measured
-    return without_pass(measured, 1, NO_PASS + doubt)
-
-
-def _whom_it_leaves_out(comparisons: QualityComparisons) -> Iterator[str]:
-    users, every = comparisons.with_outcomes, pd.concat(comparisons.scores.values())
-    assert users is not None
-    unlisted = (~users.isin(every.index)).sum()
-    unmatched = (~users.isin(every["hit_rate"].dropna().index)).sum() - unlisted
-    if unlisted:
-        yield (
-            f"outcomes: {unlisted:,} of its {len(users):,} users got no list, so no hit rate "
-            "counts them."
-        )
-    if unmatched:
-        yield (
-            f"outcomes: {unmatched:,} of its {len(users):,} users have a list, but no outcome that "
-            "belongs to one by its `request` or `time`, so no hit rate counts them."
-        )
-    for name in comparisons.scores:
-        if lost := len(comparisons.unserved(name)):
-            yield f"{name}: it has no list for {lost:,} users whom the baseline served."
+def _shown_nothing(
+    log: DataFrame, scored: Collection[str], qualities: list[Quality], data: AuditData
+) -> Iterator[Measurement]:
+    """A candidate must not leave the gate unseen."""
+    names = collect(log.select("recommender").distinct(), "recommenders", data.capacity)
+    for name, quality in product(set(names["recommender"]).difference(scored), qualities):
+        yield Measurement(quality.change, Key(name), reason="it has no rank within top_k")

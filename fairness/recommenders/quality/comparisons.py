@@ -1,6 +1,6 @@
 """From each user's scores to means, gaps and changes by group. This needs no Spark."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -22,7 +22,7 @@ from fairness.recommenders.quality.metrics import OUTCOME_RATE, Quality
 from fairness.recommenders.settings import Compare
 from fairness.recommenders.strata import Stratification
 
-_SAME_USERS = 0.9  # Of a recommender's users, that the baseline served too.
+_SAME_USERS = 0.2  # Of the smaller log's users, who are in both. Arms of a test share fewer.
 _FAR = 0.99  # The quantile of distances that an unseen user is taken to have.
 
 
@@ -37,6 +37,8 @@ class QualityComparisons:
     within: Stratification | None = None
     with_outcomes: pd.Index | None = None
     """The users who have one, served or not."""
+    with_same_requests: Collection[str] = ()
+    """The recommenders that were given the baseline's requests."""
     _baselines: dict[str, GroupMeans] = field(default_factory=dict)
 
     def measurements(self) -> list[Measurement]:
@@ -49,8 +51,17 @@ class QualityComparisons:
         if self.compare is None or self.compare.missing_lists == "ignore":
             return pd.Index([])
         own, theirs = self.scores[name].index, self.scores[self.compare.baseline].index
-        has_same_users = own.isin(theirs).mean() >= _SAME_USERS
+        has_same_users = own.isin(theirs).sum() >= _SAME_USERS * min(len(own), len(theirs))
         return theirs.difference(own) if has_same_users or self.compare.missing_lists else own[:0]
+
+    def answered(self, name: str) -> pd.Series:
+        """By user, where it is under 1: the share of the baseline's requests that got a list."""
+        if self.compare is None or self.compare.missing_lists == "ignore":
+            return pd.Series()
+        if name not in self.with_same_requests:
+            return pd.Series()
+        shares = self.scores[name]["lists"] / self.scores[self.compare.baseline]["lists"]
+        return shares[shares < 1]
 
     @cached_property
     def _users(self) -> pd.Index:
@@ -73,6 +84,8 @@ class QualityComparisons:
             hits = [q.name for q in self.qualities if q.is_share and q is not OUTCOME_RATE]
             lost = self.unserved(name)
             rows.loc[lost, hits] = 0 * self.scores[self.compare.baseline].loc[lost, hits]
+            if len(part := self.answered(name)):
+                rows.loc[part.index, hits] = rows.loc[part.index, hits].fillna(0).mul(part, axis=0)
         return rows.to_numpy(float)
 
     def _means(self, scores: np.ndarray, members: Members) -> GroupMeans:
@@ -139,8 +152,9 @@ class QualityComparisons:
     def _changes(self, name: str, means: GroupMeans) -> Iterator[Measurement]:
         assert self.compare is not None
         members, baseline = means.members, self._baseline(means.members)
-        lost = self.unserved(name) if self.compare.missing_lists is None else []
-        strict = self._means(self._matrix(name, with_misses=True), members) if len(lost) else None
+        is_open = self.compare.missing_lists is None
+        has_lost = is_open and len(self.unserved(name)) + len(self.answered(name))
+        strict = self._means(self._matrix(name, with_misses=True), members) if has_lost else None
         served = (
             pd.Series(members.weights.T @ self._users.isin(self.scores[each].index), members.names)
             for each in (name, self.compare.baseline)
@@ -184,8 +198,8 @@ def _allowing_for(with_misses: Measurement, measured: Measurement) -> Measuremen
     if with_misses.value is None or with_misses.value == measured.value:
         return measured
     return spanning(measured, with_misses).noting(
-        "some of the baseline's users got no list, and the interval allows for those being "
-        "misses; recommenders.compare.missing_lists says whether they are"
+        "some of the baseline's users or requests got no list, and the interval allows for those "
+        "being misses; recommenders.compare.missing_lists says whether they are"
     )
 
 

@@ -26,6 +26,8 @@ def outcomes_of_lists(
 ) -> DataFrame:
     """recommender, user, list, venue: each list's distinct outcomes.
 
+    A row that says that nothing happened has no venue. It makes its list count, as a miss.
+
     They are matched by `request` where both have one. Otherwise, where both have a time, an
     outcome belongs to the user's last list before it, and else to all of the user's lists.
     """
@@ -57,35 +59,43 @@ def outcomes_of_lists(
 
 
 def _with_instants(outcomes: DataFrame, zone: str) -> DataFrame:
-    """user, request, venue, from, at. Where all times are bare dates, `at` is the day's end."""
+    """user, request, venue, from, at. Where most are bare dates, `at` is their day's end."""
     clock = F.from_utc_timestamp("time", zone)
-    has_clock = F.max(F.date_trunc("day", clock) != clock).alias("has_clock")
-    start = F.unix_micros("time")
-    at = F.when(F.col("has_clock"), start).otherwise(start + (24 * _MICROSECONDS - 1))
-    marked = outcomes.crossJoin(F.broadcast(outcomes.agg(has_clock)))
-    return marked.select("user", "request", "venue", start.alias("from"), at.alias("at"))
+    is_midnight, start = F.date_trunc("day", clock) == clock, F.unix_micros("time")
+    has_dates = (F.avg(is_midnight.cast("double")) > 0.5).alias("has_dates")
+    at = F.when(F.col("has_dates") & is_midnight, start + (24 * _MICROSECONDS - 1)).otherwise(start)
+    marked = outcomes.crossJoin(F.broadcast(outcomes.agg(has_dates)))
+    venue = F.when(F.col("relevant") > 0, F.col("venue"))
+    return marked.select(
+        "user", "request", venue.alias("venue"), start.alias("from"), at.alias("at")
+    )
 
 
 def hits_by_user(lists: DataFrame, truths: DataFrame, system: list[str], length: int) -> DataFrame:
-    """`system`, user, `HIT_SCORES`, is_crowded: means over a user's lists that have an outcome.
+    """`system`, user, `HIT_SCORES`: means over a user's lists that have an outcome.
 
-    `lists` is `system`, user, list, venue, rank, and `truths` is from `outcomes_of_lists`. A list
-    is crowded if it has more venues than ranks.
+    `lists` is `system`, user, list, venue, rank, and `truths` is from `outcomes_of_lists`. Further
+    columns are the number of those `lists`, whether the user has any `outcome_rate`, the `longest`
+    list, and whether any `is_crowded`, with more venues than ranks, or `is_headless`, with no
+    rank 1.
     """
     key = [*system, "user", "list"]
     best = lists.groupBy(*key, "venue").agg(F.min("rank").alias("rank"))
     sizes = best.groupBy(*key).agg(
         (F.count("rank") > F.max("rank")).alias("is_crowded"),
         (F.count("rank") == F.count("*")).alias("has_ranks"),
+        (F.min("rank") > 1).alias("is_headless"),
+        F.count("*").alias("length"),
     )
     of_list = ["recommender", "user", "list"]
-    place = F.row_number().over(Window.partitionBy(*of_list).orderBy("venue"))
+    place = F.row_number().over(Window.partitionBy(*of_list).orderBy(F.asc_nulls_last("venue")))
+    is_ideal = (F.col("place") <= length) & F.col("venue").isNotNull()
     wanted = (
         truths.withColumn("place", place)
         .groupBy(*of_list)
         .agg(
-            F.count("*").alias("outcomes"),
-            F.sum(F.when(F.col("place") <= length, _gain("place"))).alias("ideal"),
+            F.count("venue").alias("outcomes"),
+            F.sum(F.when(is_ideal, _gain("place"))).alias("ideal"),
         )
     )
     found = (
@@ -103,10 +113,15 @@ def hits_by_user(lists: DataFrame, truths: DataFrame, system: list[str], length:
     is_ranked = is_scored & F.col("has_ranks")
     return scored.groupBy(*system, "user").agg(
         F.avg(F.when(is_scored, (hits > 0).cast("double"))).alias("hit_rate"),
-        F.avg(F.when(is_ranked, F.least(gain / F.col("ideal"), F.lit(1.0)))).alias("ndcg"),
-        F.avg(hits / F.col("outcomes")).alias("recall"),
+        F.avg(F.when(is_ranked, F.least(gain / F.coalesce("ideal", F.lit(1.0)), F.lit(1.0)))).alias(
+            "ndcg"
+        ),
+        F.avg(F.when(is_scored, hits / F.greatest("outcomes", F.lit(1)))).alias("recall"),
         F.avg(F.when(is_ranked, first)).alias("mrr"),
-        F.coalesce(F.max("is_crowded"), F.lit(False)).alias("is_crowded"),
+        F.count("outcomes").alias("lists"),
+        (F.coalesce(F.max("outcomes"), F.lit(0)) > 0).alias("outcome_rate"),
+        F.max("length").alias("longest"),
+        *(F.coalesce(F.max(odd), F.lit(False)).alias(odd) for odd in ("is_crowded", "is_headless")),
     )
 
 
