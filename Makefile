@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # Spark starts its Python workers from PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo quick test test-all lint bench calibrate
+.PHONY: demo quick test test-all lint docs bench calibrate
 
 demo: .venv/.base
 	$(BIN)/placefair demo
@@ -22,6 +22,9 @@ lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.base
+	$(BIN)/python docs/generate.py
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ROWS)

@@ -153,7 +153,9 @@ def _parser() -> argparse.ArgumentParser:
     job.add_spark_arguments(sub)
 
     sub = add(example, "write the small synthetic inputs of one of the guides")
-    sub.add_argument("name", metavar="NAME", help="release")
+    sub.add_argument(
+        "name", metavar="NAME", help="recommender, release, campaign, policy or nights"
+    )
     sub.add_argument("--output", type=Path, metavar="DIR", help="default: a folder of that name")
 
     add_status_arguments(add(status, "say how a night ended, with the exit code that it earned"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 import subprocess
 import tomllib
@@ -70,13 +71,21 @@ def test_the_python_page():
 
 @pytest.mark.usefixtures("in_scratch")
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
-def test_a_guides_commands_end_as_it_says(guide):
+def test_a_guides_commands_end_as_it_says_and_its_python_runs(guide):
     lines = [line for block in blocks(guide, "sh") for line in block.splitlines()]
     assert lines
     for line in lines:
         program, *arguments = shlex.split(line, comments=True)
         code = cli.main(arguments) if program == "placefair" else subprocess.call(line, shell=True)
         assert code == int(next(iter(re.findall(r"exits with (\d)", line)), 0)), line
+    if cells := blocks(guide, "python"):
+        run_cells(cells, guide.name)
+
+
+def test_the_generated_pages_are_up_to_date():
+    pages = runpy.run_path(ROOT / "docs" / "generate.py")["pages"]()
+    stored = {name: (ROOT / "docs" / name).read_text() for name in pages}
+    assert stored == pages, "run `make docs`"
 
 
 def test_the_examples_are_found():

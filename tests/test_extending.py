@@ -93,4 +93,4 @@ def test_the_place_scheme_is_counted_named_and_mapped(stored):
     places = pd.read_parquet(stored / "tables" / "places.parquet")
     assert list(places["name"]) == [f"Band {band}" for band in range(2410, 2414)]
     report = (stored / "report.html").read_text()
-    assert "Band 2410" in report and "Too much ▲ and too little ▼" in report
+    assert "Band 2410" in report and "data-map" in report

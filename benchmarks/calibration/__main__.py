@@ -175,7 +175,7 @@ def decisions(nights: int) -> Iterator[list[str]]:
 
 def power(nights: int) -> Iterator[list[str]]:
     metrics = ["parity_kl", "calibration_kl", "delivered_gap"]
-    yield ["Users in the group", "Bias", "F2", "F3", "Ad gap"]
+    yield ["Users in the group", "Bias", "`parity_kl`", "`calibration_kl`", "Ad gap"]
     for group, bias in product((1, 2), BIASES):
         town = Town(bias=bias, biased=group)
         rows = simulate(town, nights // 2)

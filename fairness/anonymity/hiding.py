@@ -21,7 +21,7 @@ from fairness.names import fold_text
 from fairness.store.results import Results
 from fairness.tables import DETAILS, MEASUREMENTS
 
-_NAMES = ("recommender", "campaign", "topic", "location", "area", "name")
+_NAMES = ("recommender", "campaign", "topic", "location", "area", "name", "class")
 _OWN_WORDS = ("default", "group")
 _LONG_NUMBER = 10  # Venues are numbered as users are, so a shorter match says nothing.
 _KEYED_BY_NAMES = ("rename", "mapping", "reference_groups", "columns")

@@ -27,6 +27,10 @@ class _AdsInput(InputKind):
 
 class Interests(_AdsInput):
     name = "interests"
+    purpose = (
+        "Your own scores of each user's interest in a topic, from which "
+        "[policies](methods.md#policies) are computed."
+    )
     columns = (
         USER,
         InputColumn("topic", "text", ("interest",), required=True),
@@ -47,6 +51,7 @@ class Interests(_AdsInput):
 
 class Deliveries(_AdsInput):
     name = "deliveries"
+    purpose = "The ads that were served. Without `targeted`, every row is a targeted ad."
     columns = (
         *(USER, TIME, CAMPAIGN),
         InputColumn(

@@ -41,6 +41,10 @@ class _AboutCampaigns(InputKind):
 
 class Campaigns(_AboutCampaigns):
     name = "campaigns"
+    purpose = (
+        "Each campaign's [fence](geography.md#fences). A row is an area, a circle or a polygon, "
+        "which is included or excluded."
+    )
     columns = (
         *(CAMPAIGN, AREA, LAT, LON, SHAPE),
         replace(
@@ -110,6 +114,10 @@ class Campaigns(_AboutCampaigns):
 
 class Eligible(_AboutCampaigns):
     name = "eligible"
+    purpose = (
+        "[Who could have been served](geography.md#the-eligible-audience), if that is not "
+        "everyone inside the fence."
+    )
     columns = (USER, replace(CAMPAIGN, required=False))
     users_of = (("deliveries",), ("groups", "homes"))
 
@@ -119,6 +127,7 @@ class Eligible(_AboutCampaigns):
 
 class Breakdowns(_AboutCampaigns):
     name = "breakdowns"
+    purpose = "[The totals by group](geography.md#a-platforms-totals) that ad platforms export."
     columns = (
         CAMPAIGN,
         InputColumn("attribute", "text", ("breakdown dimension",), required=True),

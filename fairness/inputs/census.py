@@ -99,6 +99,10 @@ class Census(InputKind):
     """Its rows become (area, total, counts, numbers), the last two as lists of name and value."""
 
     name = "census"
+    purpose = (
+        "[Residents by area](geography.md#the-census). Beside these columns it has a count for "
+        "each group."
+    )
     columns = (
         OWN_ID,
         InputColumn(

@@ -27,6 +27,7 @@ OWN_ID = replace(AREA, synonyms=(*AREA.synonyms, "geography", "code", "id"), req
 
 class Areas(InputKind):
     name = "areas"
+    purpose = "The outlines of [districts or tracts](geography.md#areas)."
     columns = (
         OWN_ID,
         replace(SHAPE, required=True),
@@ -45,6 +46,7 @@ class Areas(InputKind):
 
 class Homes(InputKind):
     name = "homes"
+    purpose = "[Where each user lives](geography.md#homes): an area, or a point."
     columns = (
         USER,
         replace(AREA, synonyms=("home_area home_tract", *AREA.synonyms)),

@@ -78,6 +78,10 @@ class DeclaredGroups(_AboutUsers):
     """Rows of attribute and group, or a column for each attribute. Both become `memberships`."""
 
     name = "groups"
+    purpose = (
+        "Each user's groups. Give `user` and a column for each attribute, such as `country`. Or "
+        "give a row for each user and attribute, with the columns below."
+    )
     columns = (_PERSON, InputColumn("attribute", filled=True), InputColumn("group"), WEIGHT)
     settings = GroupsInput
     group_source: Literal["declared", "inferred"] = "declared"
@@ -234,6 +238,7 @@ class Reference(DeclaredGroups):
 
 class Profiles(_AboutUsers):
     name = "profiles"
+    purpose = "Users' names, from which [a group can be inferred](methods.md#inferred-groups)."
     group_source = "inferred"
     columns = (_PERSON, InputColumn("name", "text", _NAMES, required=True, filled=False))
     precedence = 2

@@ -41,6 +41,10 @@ _OF_FIXES = {"trackedat", "trajid", "trajectoryid", "tid", "track", "speed", "el
 
 class Checkins(InputKind):
     name = "checkins"
+    purpose = (
+        "Where users have been. With photos and traces it is their history, which recommendations"
+        " are held against and ad policies are built on."
+    )
     columns = (
         *(USER, TIME, LAT, LON, VENUE, COUNT),
         InputColumn("id", "id", ("checkin_id event_id",), sparse=True),
@@ -59,6 +63,10 @@ class Checkins(InputKind):
 
 class Photos(InputKind):
     name = "photos"
+    purpose = (
+        "Users' photos. One with a place counts as a check-in, and its tags can be the topics of "
+        "ads."
+    )
     columns = (
         *(USER, TIME, LAT, LON),
         InputColumn("id", "id", ("photo_id post_id guid",), sparse=True),
@@ -95,6 +103,7 @@ class Photos(InputKind):
 
 class Traces(InputKind):
     name = "traces"
+    purpose = "Raw GPS fixes, which are cleaned into [walks](trips-and-recommenders.md)."
     columns = (replace(USER, synonyms=(*USER.synonyms, "traj_id trajectory_id")), TIME, *POINT)
     is_history = has_days = is_in_order = True
     bounds = ("outside_area",)  # A trip may leave the grid and come back.

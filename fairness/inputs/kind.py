@@ -34,6 +34,7 @@ class InputKind:
     is_history = False  # It says where users have been.
     group_source: Literal["declared", "inferred"] | None = None  # Such groups are made from it.
 
+    purpose = ""  # For the manual.
     has_days = False  # Rows belong to the day of their `time`, and are stored between nights.
     is_windowed = False  # Only the last `window_days` count.
     follows: str | None = None  # Rows after `date` count, unless that input has such rows too.

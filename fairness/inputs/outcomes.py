@@ -16,6 +16,10 @@ _RELEVANT = (
 
 class Outcomes(InputKind):
     name = "outcomes"
+    purpose = (
+        "What users did after they were shown their lists, which [measures their "
+        "quality](quality.md)."
+    )
     columns = (
         USER,
         replace(VENUE, synonyms=LISTED_VENUE.synonyms, required=True),

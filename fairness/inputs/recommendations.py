@@ -47,6 +47,7 @@ def _origin(name: str, *spellings: str) -> InputColumn:
 
 class Recommendations(InputKind):
     name = "recommendations"
+    purpose = "What recommenders showed: a live log, or a model's exported lists."
     columns = (
         USER,
         replace(TIME, required=False, filled=True, if_absent="all rows belong to the audit's date"),
@@ -93,9 +94,11 @@ class Recommendations(InputKind):
 
 
 class TargetTable(InputKind):
-    """Given as a criterion's `target`, not under `[inputs]`."""
-
     name = "target"
+    purpose = (
+        "The shares that a [criterion of your own](methods.md#criteria) asks for. It is given as "
+        "that criterion's `target`, and not under `[inputs]`."
+    )
     columns = (
         InputColumn("outcome", required=True),
         replace(WEIGHT, synonyms=("share",), required=True),

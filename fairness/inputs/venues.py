@@ -43,6 +43,10 @@ class VenuesInput(Input):
 
 class Venues(InputKind):
     name = "venues"
+    purpose = (
+        "The catalogue: where each venue is, its name and its classes. Further columns that you "
+        "list under `attributes` are kinds of venue, for [exposure](quality.md#the-venues-side)."
+    )
     columns = (
         replace(VENUE, synonyms=(*VENUE.synonyms, "id"), required=True),
         *(LAT, LON),

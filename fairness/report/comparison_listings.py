@@ -50,8 +50,9 @@ def _table(
     def cells(finding: Finding) -> list[Cell]:
         row, metric = finding.row, finding.metric
         more = [words.setting(row), said and said.get(anchor(row)), finding.remark]
+        system = words.system_label(row) if said is None else None
         return [
-            f"{words.slice_of(row)}\n{'' if said is not None else words.system_label(row) or ''}".strip(),
+            f"{words.slice_of(row)}\n{system or ''}".strip(),
             "\n".join(map(str, filter(None, [metric.title, *more]))),
             badge(finding.status),
             *(amount(number, metric) for number in (row["value"], *finding.range, finding.bound)),

@@ -212,11 +212,19 @@ def _status(rows: pd.DataFrame, harm: pd.DataFrame) -> pd.Series:
 
 
 def _size(rows: pd.DataFrame, harm: pd.DataFrame, results: Results) -> pd.Series:
-    """A gap is as large as it reads. Of anything else, chance can be most."""
-    gaps = [n for n, m in results.metrics.items() if m.comparison and m.comparison.rate]
-    return harm["excess"].mask(
-        rows["metric"].isin(gaps) & rows["direction"].notna(), rows["value"].abs()
-    )
+    """A concealed gap is as large as its rates show. From any other value, chance is taken off."""
+    rates = {
+        name: test.rate.name
+        for name, metric in results.metrics.items()
+        if (test := metric.comparison) and test.rate and test.is_symmetric
+    }
+    known = results.measurements[results.measurements["metric"].isin(rates.values())]
+    peers = known.groupby([column for column in KEY if column != "group"], dropna=False)["value"]
+    others = (peers.transform("sum") - known["value"]) / (peers.transform("count") - 1)
+    gaps = known[KEY].assign(gap=(known["value"] - others).abs())
+    own = rows[KEY].assign(metric=rows["metric"].map(rates).fillna(""))
+    gap = own.merge(gaps, on=KEY, how="left")["gap"].set_axis(rows.index)
+    return rows["value"].where(rows["metric"].isin(rates)).fillna(gap).fillna(harm["excess"])
 
 
 def _strength(harm: pd.DataFrame) -> pd.Series:

@@ -62,6 +62,7 @@ IN_THE_MANUAL = {
     "Criterion": "A probe and the target that it should match. Each criterion is a metric.",
     "Inconclusive": "See Undecided.",
     "Interval": "See Likely range.",
+    "Labelled users": "The users who have a group of the attribute in question.",
     "Location": "What counts as one place in an audit: a venue, a cell, or one of your areas.",
     "Night": "The date that a run audits. Each night has one run that stands for it.",
     "Pass": "See Within limit.",

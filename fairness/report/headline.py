@@ -98,12 +98,17 @@ def _breaches(rows: pd.DataFrame) -> tuple[str, str]:
 
 def summary(results: Results) -> list[str]:
     """The report's first screen as lines of plain text."""
-    head, told = headline(results), stories(results)
+    head, has_limits = headline(results), results.manifest.config.get("limits")
+    told = [story for story in stories(results) if story.lead.is_notable or not has_limits]
     cause = [completeness(results.manifest).detail] * bool(results.manifest.incomplete)
     lines = [" ".join([f"{head.text}.", *cause, head.detail])]
     for rank, story in enumerate(told[:FIRST_SCREEN], 1):
         lead, telling = story.lead, tell(story)
-        parts = [f"{rank}. {lead.label}: {lead.title}.", telling.what[0], lead.size]
+        parts = [
+            f"{rank}. {lead.label}: {lead.title}.",
+            telling.what[0] * lead.is_notable,
+            lead.size,
+        ]
         if lead.status != "inconclusive":
             parts.append(lead.remark)
         if lead.status in ("breach", "inconclusive"):

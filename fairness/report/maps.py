@@ -13,6 +13,7 @@ from shapely import affinity
 
 from fairness.geography.fence import circle
 from fairness.places import scheme_of
+from fairness.places.scheme import PlaceScheme
 from fairness.report import words
 from fairness.report.lookup import lookup, once_for_each_run
 from fairness.report.places import places
@@ -23,7 +24,7 @@ from fairness.tables import Row
 MOST_AREAS = 20_000
 _MOST_CORNERS = 200_000
 _MOST_MARKS = 1_000
-_MOST_LANDMARKS = 300
+_MOST_LANDMARKS = 80
 _OUTLINED = 150  # The cells of a map that are drawn with their edges.
 _MERCATOR = pyproj.Transformer.from_crs(4326, 3857, always_xy=True)
 _LAST_LATITUDE = 85
@@ -63,6 +64,7 @@ class Ground:
         areas, located = results.details["areas"], results.details["places"].dropna(subset="lon")
         self._areas = areas if len(areas) <= MOST_AREAS else areas[:0]
         self.position = {area: at for at, area in enumerate(self._areas["area"])}
+        self._config, self._cells = results.manifest.config, dict[str, Rings]()
         self._middle = next(iter([*areas["lon"][:1], *located["lon"][:1]]), 0)
 
     def project(self, lat: Any, lon: Any) -> np.ndarray:
@@ -70,6 +72,19 @@ class Ground:
         east = (np.asarray(lon, float) - self._middle + 180) % 360 - 180
         x, y = _MERCATOR.transform(east, np.clip(lat, -_LAST_LATITUDE, _LAST_LATITUDE))
         return np.column_stack([x + _MERCATOR.transform(self._middle, 0)[0], y]).round().astype(int)
+
+    def cell(self, location: str) -> Rings:
+        """Empty for a mere point."""
+        if location not in self._cells:
+            outline = self.scheme.outline(location)
+            self._cells[location] = (
+                [] if outline is None else [[self.project(*outline.T).T.tolist()]]
+            )
+        return self._cells[location]
+
+    @cached_property
+    def scheme(self) -> PlaceScheme:
+        return scheme_of(self._config["recommenders"]["locations"])
 
     def rings(self, shape: shapely.Geometry) -> Rings:
         return [
@@ -125,7 +140,7 @@ def surplus_map(surplus: Surplus, numbered: list[str], against: str) -> Map | No
     results, known = surplus.results, places(surplus.results)
     if surplus.axis != "location":
         return None
-    rows = surplus.named[[n in known and known[n].lat is not None for n in surplus.named.index]]
+    rows = surplus.named.loc[[n in known and known[n].lat is not None for n in surplus.named.index]]
     leading = rows["surplus"].abs().nlargest(_MOST_MARKS).index
     rows = rows.loc[leading.union(rows.index.intersection(numbered), sort=False)]
     if rows.empty:
@@ -133,17 +148,16 @@ def surplus_map(surplus: Surplus, numbered: list[str], against: str) -> Map | No
     own, base = [known[name] for name in rows.index], ground(results)
     points = base.project([place.lat for place in own], [place.lon for place in own])
     drawn = Map({"more": "Shown more", "less": "Shown less"})
-    scheme = scheme_of(results.manifest.config["recommenders"]["locations"])
-    sizes = np.sqrt(rows["surplus"].abs() / (rows["surplus"].abs().max() or 1)).round(2)
+    sizes = np.sqrt(rows["surplus"].abs() / (rows["surplus"].abs().max() or 1)).round(2).tolist()
     for at, (name, row) in enumerate(zip(rows.index, rows.itertuples(), strict=True)):
         (x, y), tone = points[at].tolist(), "more" if row.surplus > 0 else "less"
         shown, expected = words.percent(row.probe), words.percent(row.target)
         note = f"{shown} of what is shown, against {expected} {against}"
-        drawn.marks.append((x, y, tone, sizes.iloc[at], own[at].title, note))
-        if scheme.kind == "area" and name in base.position:
+        drawn.marks.append((x, y, tone, sizes[at], own[at].title, note))
+        if base.scheme.kind == "area" and name in base.position:
             drawn.areas.append((base.position[name], tone, note))
-        elif at < _OUTLINED and (outline := scheme.outline(name)) is not None:
-            drawn.shapes.append((base.rings(shapely.Polygon(outline[:, ::-1])), tone))
+        elif at < _OUTLINED and (rings := base.cell(name)):
+            drawn.shapes.append((rings, tone))
         if name in numbered:
             drawn.numbered.append((x, y, numbered.index(name) + 1, own[at].name))
     mass = (rows["probe"] + rows["target"]).to_numpy() + 1e-12
@@ -178,8 +192,8 @@ def fence_map(results: Results, fence: Row, numbered: list[str]) -> Map | None:
         "inside": "Inside the fence",
         "partly": "Partly inside",
         "outside": "Outside",
-        "add": "Left out, and the proposal adds it",
-        "drop": "Inside, and the proposal drops it",
+        "add": "The proposal adds it",
+        "drop": "The proposal drops it",
         "fence": "The edge of the fence",
     }
     used = {drawn.ground, *(area[1] for area in drawn.areas), *(tone for _, tone in drawn.shapes)}

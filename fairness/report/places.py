@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from fairness.groups.members import CROSS
 from fairness.report import words
@@ -28,6 +29,17 @@ class Place:
     @property
     def title(self) -> str:
         return f"{self.name} and {self.others:,} more" if self.others else self.name
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """What it can share with other places. A chain's branches have one name, numbers aside."""
+        stems = {re.sub(r"[\s#\d.,-]+$", "", name) for name in self.venues or [self.name]}
+        found = []
+        if len(stems) == 1 and stems.isdisjoint(("", "Venue")):
+            found.append(f"the venues named “{min(stems)}”")
+        if len(self.classes) == 1 and (name := min(self.classes)):
+            found.append(f"the venues of the class “{words.name(name)}”")
+        return found
 
 
 @once_for_each_run

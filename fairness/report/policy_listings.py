@@ -9,6 +9,8 @@ from fairness.report.tables import Cell, Listing, listing
 from fairness.store.results import Results
 from fairness.tables import Row, records
 
+_ROUNDING = 1e-6
+
 
 def _prices(results: Results) -> pd.DataFrame:
     rows = measured(results, "price_of_fairness", {"epsilon": None})
@@ -73,6 +75,11 @@ def _certificate(results: Results) -> str:
     )
     if violation.empty:
         return ""
+    if max(violation.max(), gap.max()) < _ROUNDING:
+        return (
+            f"All {len(violation):,} policies were checked over every pair of people. Rounding "
+            "aside, each keeps its bound, and none could earn more."
+        )
     return (
         f"All {len(violation):,} policies were checked over every pair of people. None breaks its "
         f"bound by more than {words.number(violation.max())}, and none could earn more than "

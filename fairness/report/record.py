@@ -17,6 +17,8 @@ def period(results: Results) -> str:
     date, days = results.manifest.date, results.manifest.config.get("window_days")
     if not days:
         return "All logs up to this day"
+    if days == 1:
+        return "The logs of this day"
     return f"Logs from {words.day(date - dt.timedelta(days=days - 1))} to this day"
 
 

@@ -11,7 +11,7 @@ from fairness.report.surplus import Surplus
 from fairness.store.results import Results
 
 _ALIKE = 0.6  # The cosine between two findings' surpluses.
-_MOST_COMPARED = 40  # Of one recommender's findings, and of its stories.
+_MOST_COMPARED = 40  # Of one recommender's findings.
 # These treat each attribute apart. A fence or a new model is one cause for all of them.
 _BY_ATTRIBUTE = ("delivery", "quality", "exposure", "visits", "other")
 
@@ -40,7 +40,7 @@ def stories(results: Results) -> list[Story]:
         row, about = finding.row, finding.comparison.about
         attribute = row["attribute"] if about in _BY_ATTRIBUTE else None
         metric = row["metric"] if about == "other" or finding.is_unmeasured else None
-        sharing[words.system(row), about, attribute, metric].append(finding)
+        sharing[words.system(row), about, attribute, metric, finding.is_notable].append(finding)
     told = [story for own in sharing.values() for story in _by_cause(results, own)]
     rank = {id(finding): at for at, finding in enumerate(found)}
     return sorted(told, key=lambda story: min(rank[id(each)] for each in story.findings))
@@ -61,8 +61,7 @@ def _by_cause(results: Results, found: list[Finding]) -> list[Story]:
         )
         story = of_group.get(group)
         if story is None and at < _MOST_COMPARED and (surplus := Surplus.of(results, row)):
-            alike = (s for s in told if s.surplus and s.surplus.likeness(surplus) >= _ALIKE)
-            story = next(alike, None)
+            story = next((s for s in told if _shares_a_cause(s, finding, surplus)), None)
         if story is None and finding.status != "breach":
             story = of_metric.get(metric)
         if story is None:
@@ -70,3 +69,12 @@ def _by_cause(results: Results, found: list[Finding]) -> list[Story]:
             of_metric[metric] = of_group[group] = story
         story.findings.append(finding)
     return told
+
+
+def _shares_a_cause(story: Story, finding: Finding, surplus: Surplus) -> bool:
+    """A group whose places are all pooled was pooled because it mirrors the other groups."""
+    is_peer = all(story.lead.row[c] == finding.row[c] for c in ("metric", "attribute"))
+    if surplus.named.empty or story.surplus is None:
+        return is_peer and surplus.named.empty
+    is_mirror = is_peer and story.surplus.is_mirrored_by(surplus)
+    return is_mirror or story.surplus.likeness(surplus) >= _ALIKE

@@ -1,6 +1,5 @@
 """What a slice of a log is shown more and less of, and what those places have in common."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -72,10 +71,11 @@ class Surplus:
             yield Share(outcome(self.results, axis, name), shown, expected)
 
     def most(self, count: int) -> pd.DataFrame:
-        return self.named[self.named["surplus"] > 1e-12].head(count)
+        return self.named.iloc[: min(count, (self.named["surplus"].to_numpy() > 1e-12).sum())]
 
     def least(self, count: int) -> pd.DataFrame:
-        return self.named[self.named["surplus"] < -1e-12][::-1].head(count)
+        count = min(count, (self.named["surplus"].to_numpy() < -1e-12).sum())
+        return self.named.iloc[: -count - 1 : -1]
 
     def likeness(self, other: "Surplus") -> float:
         """Near 1 if both favour the same outcomes, or if one is the other's mirror."""
@@ -83,6 +83,14 @@ class Surplus:
             return 0
         own, theirs = self._direction, other._direction
         return abs(sum(amount * theirs.get(name, 0) for name, amount in own.items()))
+
+    def is_mirrored_by(self, other: "Surplus") -> bool:
+        """Whether the other mostly lacks this one's surplus, in places too rare to name."""
+        if self.axis != other.axis or other.pooled is None:
+            return False
+        unnamed = self.named["surplus"].drop(other.named.index, errors="ignore").sum()
+        lack = other.pooled.expected - other.pooled.shown
+        return bool(unnamed > _MOST_OF_IT * self.to_change and lack > other.to_change / 4)
 
     @cached_property
     def _direction(self) -> dict[str, float]:
@@ -95,10 +103,10 @@ class Surplus:
         if self.axis != "location":
             return None
         leading = list(self.shares(self.most(_LEADING)))
-        wanted = {kind for share in leading for kind in _kinds(share.place)}
+        wanted = {kind for share in leading for kind in share.place.kinds}
         of_kinds: dict[str, list[Share]] = defaultdict(list)
         for share in self.shares(self.named) if wanted else ():
-            for kind in wanted.intersection(_kinds(share.place)):
+            for kind in wanted.intersection(share.place.kinds):
                 of_kinds[kind].append(share)
         together = (
             Share(Place(kind), sum(s.shown for s in own), sum(s.expected for s in own))
@@ -107,15 +115,6 @@ class Surplus:
         )
         causes = [s for s in together if s.shown - s.expected >= _MOST_OF_IT * self.to_change]
         return max(causes, key=_standing_out, default=None)
-
-
-def _kinds(place: Place) -> Iterator[str]:
-    """The branches of a chain have one name, or one name and a number."""
-    stems = {re.sub(r"[\s#\d.,-]+$", "", name) for name in place.venues or [place.name]}
-    if len(stems) == 1 and stems.isdisjoint(("", "Venue", "v")):
-        yield f"the venues named “{min(stems)}”"
-    if len(place.classes) == 1 and (name := min(place.classes)):
-        yield f"the venues of the class “{name}”"
 
 
 def _standing_out(share: Share) -> float:

@@ -1,19 +1,35 @@
 """The small synthetic inputs that the guides work on. Each has a config in `templates`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from fairness.errors import ConfigError
 from fairness.seeds import generator
+from fairness.synthetic.city import make_city
+from fairness.synthetic.clock import LAST_DAY
 from fairness.synthetic.files import write_inputs
 from fairness.synthetic.models import make_release
 from fairness.synthetic.people import make_people
+from fairness.synthetic.served import make_recommendations
 from fairness.synthetic.venues import make_venues
 from fairness.synthetic.visits import make_visits
 
 Tables = dict[str, pd.DataFrame]
+
+
+def _of_the_city(*names: str) -> Tables:
+    city = make_city(users=1_500)
+    return {name: city[name] for name in names}
+
+
+def _recommender() -> Tables:
+    tables = _of_the_city("recommendations", "groups", "venues", "areas")
+    return tables | {
+        "recommendations": tables["recommendations"].query("recommender == 'sponsored'")
+    }
 
 
 def _release() -> Tables:
@@ -22,7 +38,35 @@ def _release() -> Tables:
     return make_release(people, venues, make_visits(people, venues, rng)[0], rng)
 
 
-EXAMPLES: dict[str, Callable[[], Tables]] = {"release": _release}
+def _nights() -> Tables:
+    """Four days of one recommender, which starts to steer on the third."""
+    rng = generator(0, "example", "nights")
+    people, venues = make_people(1_200, rng), make_venues(600, rng)
+    tables = {
+        "groups": people[["user", "nationality"]],
+        "venues": venues[["venue", "name", "lat", "lon"]],
+    }
+    for ago, model in zip(
+        (3, 2, 1, 0), ("nearby", "nearby", "sponsored", "sponsored"), strict=True
+    ):
+        log = make_recommendations(people, venues, rng)
+        log = log[(log["recommender"] == model) & (log["rank"] <= 3)]
+        day = str(LAST_DAY - ago)
+        tables[f"log/{day}"] = log[["user", "venue", "rank"]].assign(
+            recommender="homepage", time=day
+        )
+    return tables
+
+
+EXAMPLES: dict[str, Callable[[], Tables]] = {
+    "recommender": _recommender,
+    "release": _release,
+    "campaign": partial(
+        _of_the_city, "areas", "census", "campaigns", "homes", "groups", "deliveries"
+    ),
+    "policy": partial(_of_the_city, "photos", "groups"),
+    "nights": _nights,
+}
 
 
 def write_example(name: str, folder: Path) -> Path:

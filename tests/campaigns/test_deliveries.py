@@ -7,6 +7,7 @@ from fairness.ads.breakdowns import from_totals
 from fairness.errors import InputError
 from fairness.measuring.audit import Sampling
 from tests.campaigns.strip import CENSUS, areas, audit, column, people, point, served
+from tests.report.packed import readable
 
 USERS = people(6_000)
 HOMES, GROUPS = USERS[["user", "area"]], USERS[["user", "colour"]]
@@ -79,7 +80,7 @@ def test_the_proposed_file_can_be_audited_and_passes(spark, night):
 
 
 def test_the_report_explains_it_and_names_no_user(night):
-    page = night.report()
+    page = readable(night.report())
     assert "covers blue (colour) less" in page and "user-1" not in page
     assert (
         "at a lower rate than the rest" in page and "Regions that are treated differently" in page

@@ -18,6 +18,7 @@ from fairness.run import Run
 from fairness.tables import CONCEALED_ROWS
 from tests.audit.town import GROUPS, USERS
 from tests.disclosure.populations import groups_of
+from tests.report.packed import readable
 from tests.report.stored import stored
 
 GAPS = "metric == 'reached_gap' and verdict != 'too_small'"
@@ -53,7 +54,7 @@ def test_verdicts_stay_and_numbers_go(exact, limit):
 @pytest.mark.parametrize(("limit", "label"), [(0.1, "Breach"), (None, "Beyond chance")])
 def test_a_concealed_finding_is_still_reported(exact, limit, label):
     run, _ = run_of(exact, limit)
-    page = run.report()
+    page = readable(run.report())
     assert "reaches east (side) at a higher rate" in page and "Values concealed" in page
     assert "Its value is not shown" in page and "0.49" not in page and "Not computed" not in page
     assert run.summary()[1].startswith(f"1. {label}")

@@ -247,3 +247,43 @@ def whole_run(groups, logs, built_in=(), *, side=12, mapped=None, topic="coffee"
         **venues,
         **_nights(rows),
     )
+
+
+def many_campaigns(count, side, groups=5):
+    """Each has a fence over a square of `side` x `side` areas, which covers one group less."""
+    rng, names = np.random.default_rng(2), [f"group {n}" for n in range(groups)]
+    row, column = np.divmod(np.arange(side * side), side)
+    centres = shapely.points(-74 + column / 100, 40.5 + row / 100)
+    areas = pd.DataFrame({"area": [f"a{n}" for n in range(side * side)]})
+    areas = areas.assign(
+        name="Tract " + areas["area"], lat=40.5 + row / 100, lon=-74 + column / 100
+    )
+    outlines = shapely.buffer(centres, rng.uniform(0.004, 0.005, side * side), quad_segs=6)
+    rows, fences, inside, gaps = [], [], [], []
+    for number in range(count):
+        own, shares = {"campaign": f"campaign {number}"}, rng.uniform(0.2, 0.5, groups)
+        for group, share in zip(names, shares, strict=True):
+            key, ratio = own | {"attribute": "race", "group": group}, share / shares.max()
+            rows.append(compared("fence_impact_ratio", ratio, 1, 0, 0.8, **key))
+            rows.append(compared("reached_impact_ratio", ratio, 1, 0.05, 0.8, **key))
+            rows += [
+                {"metric": metric, "value": share, "users": 900, **key}
+                for metric in ("fence_coverage", "reached_rate")
+            ]
+        chosen = areas.sample(min(100, len(areas)), random_state=rng)
+        inside.append(
+            chosen.assign(inside=1, residents=rng.integers(9000, size=len(chosen)), **own)
+        )
+        gap = own | {"attribute": "race", "group": names[shares.argmin()], "inside": 1}
+        gaps.append(
+            chosen[:10].assign(**gap, residents=900, group_residents=90, part=rng.random(10))
+        )
+        fences.append(own | {"market": 9e6, "audience": 4e5, "inside_elsewhere": 0})
+    return stored(
+        rows,
+        limits={"fence_impact_ratio": 0.8, "reached_impact_ratio": 0.8},
+        areas=areas.assign(outline=shapely.to_wkb(outlines)),
+        fences=fences,
+        fence_areas=pd.concat(inside),
+        fence_gaps=pd.concat(gaps),
+    )

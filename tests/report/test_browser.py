@@ -1,16 +1,27 @@
-"""The page as headless Chromium lays it out."""
+"""The page as headless Chromium shows it, and as a reader uses it."""
 
+import csv
+import io
+import re
 import shutil
+from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-pytestmark = pytest.mark.slow
+from fairness.report.page import render
+from tests.report.packed import unpacked
+from tests.report.stored import AWKWARD_NAMES, many_campaigns
 
 CHROMIUM = shutil.which("chromium")
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH"),
+]
+
+UNFOLD = "document.querySelectorAll('.section, .story').forEach(part => part.open = true)"
 
 TEXT_OUTSIDE_ITS_FIGURE = """[...document.querySelectorAll("svg text")].filter(text => {
     const [inner, outer] = [text, text.closest("svg")].map(e => e.getBoundingClientRect());
@@ -25,40 +36,80 @@ SMALLEST_FIGURE_TEXT = """Math.min(...[...document.querySelectorAll("svg text")]
 
 
 @pytest.fixture(scope="module")
-def opened(awkward_page, tmp_path_factory):
-    """The page, offline and unfolded, with every request and complaint that loading it made."""
-    path = tmp_path_factory.mktemp("report") / "report.html"
-    path.write_text(awkward_page, encoding="utf-8")
+def browser():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(offline=True)
-        events = []
-        page.on("request", lambda request: events.append(request.url))
-        page.on("console", lambda message: events.append(message.text))
-        page.goto(path.as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        yield page, [event for event in events if event != path.as_uri()]
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
-def page(opened):
-    return opened[0]
+def show(browser, tmp_path):
+    """Opens a page offline. It must ask for nothing but mocked tiles, and raise no complaint."""
+    context, complaints = browser.new_context(offline=True, viewport=DESKTOP), []
+
+    def opened(html, anchor=""):
+        path = tmp_path / "report.html"
+        path.write_text(html, encoding="utf-8")
+        page = context.new_page()
+        own = ("file:", "blob:", "data:", "http://127.0.0.1")
+        page.on("request", lambda r: r.url.startswith(own) or complaints.append(r.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.goto(path.as_uri() + anchor)
+        page.wait_for_selector(".has-script")
+        return page
+
+    opened.context = context
+    yield opened
+    context.close()
+    assert complaints == []
 
 
-def test_it_loads_nothing_else_and_raises_no_complaint(opened):
-    assert opened[1] == []
+@pytest.fixture
+def page(show, awkward_page):
+    return show(awkward_page)
 
 
-def test_names_stay_text_in_the_page_and_in_the_figures(page):
-    assert page.locator("script, b:text-is('x'), i:has-text('r')").count() == 0
+@pytest.fixture(scope="module")
+def campaigns():
+    return many_campaigns(30, side=4)
+
+
+@pytest.fixture(scope="module")
+def campaigns_page(campaigns):
+    return render(campaigns)
+
+
+def column(page, at):
+    return page.locator(f"#comparisons td:nth-child({at})").all_inner_texts()
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.locator("#comparisons").get_by_role("button", name="Download CSV").click()
+    text = download.value.path().read_text(encoding="utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_names_stay_text_in_the_page_the_figures_and_the_downloads(page):
+    page.evaluate(UNFOLD)
+    assert page.locator("b:text-is('x'), i:has-text('r')").count() == 0
+    assert page.locator("script:not([type], [src^=blob])").count() == 0
     drawn = page.locator("[data-figure=delivered_ads] svg text").all_text_contents()
     assert {"<b>x</b>", "$x$", "=1+1", "_x", r"$\frac{$", "日本", "الإمارات"} <= set(drawn)
     text = page.inner_text("body")
     assert all(name in text for name in ("<i>$r$</i>", "{{ 7 * 7 }}", '"><script>c</script>'))
+    page.select_option("[name=group]", "=1+1")
+    assert {row["For"][:15] for row in downloaded(page)} == {"'=1+1 (country)"}
 
 
-def test_the_first_screen_holds_the_verdict_the_changes_and_the_leading_findings(page):
-    page.set_viewport_size(DESKTOP)
-    for part in (".headline h2", ".changes", ".leading li:nth-child(3) .title"):
+def test_the_first_screen_answers_the_three_questions_and_has_the_leading_stories(page):
+    for part in (
+        ".headline h2",
+        "#completeness",
+        ".counts",
+        ".changes",
+        ".leading li:nth-child(3)",
+    ):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= DESKTOP["height"], part
 
@@ -66,18 +117,70 @@ def test_the_first_screen_holds_the_verdict_the_changes_and_the_leading_findings
 @pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_nothing_scrolls_sideways_is_cut_off_or_is_tiny(page, screen):
     page.set_viewport_size(screen)
+    page.evaluate(UNFOLD)
+    page.wait_for_selector("[data-drawn]")
     assert page.evaluate("document.documentElement.scrollWidth") <= screen["width"]
     assert page.evaluate(TEXT_OUTSIDE_ITS_FIGURE) == []
     assert page.evaluate(SMALLEST_FIGURE_TEXT) >= 7
 
 
-def test_it_prints_within_the_width_of_a4_with_folded_maps_shown(page):
-    page.set_viewport_size({"width": 688, "height": 1000})
+def test_filters_sorting_and_saving_work_by_keyboard(show, campaigns_page, campaigns):
+    page = show(campaigns_page)
+    page.focus("[name=system]")
+    page.keyboard.press("End")
+    titles = page.locator(".story:visible h4").all_inner_texts()
+    assert titles and all("“campaign 9”" in title for title in titles)
+    page.locator("#comparisons").get_by_role("button", name="Measured").press("Enter")
+    own = campaigns.measurements.query("campaign == 'campaign 9' and limit > 0")["value"]
+    assert list(map(float, column(page, 4))) == pytest.approx(sorted(own), abs=1e-3)
+    assert [float(row["Measured"]) for row in downloaded(page)] == pytest.approx(sorted(own), 1e-4)
+    page.get_by_role("button", name="Clear").press("Enter")
+    expect(page.locator("#comparisons .tools")).to_contain_text("10 of 300 rows")
+
+
+def test_a_count_on_the_first_screen_filters_by_its_verdict(show, campaigns_page):
+    page = show(campaigns_page)
+    page.get_by_role("link", name="passed").click()
+    assert set(column(page, 3)) == {"Within limit"} and not page.locator(".story:visible").count()
+
+
+def test_a_link_opens_a_story_that_is_not_yet_on_the_page_or_else_a_row(show, campaigns_page):
+    content = unpacked(campaigns_page)
+    last = next(story for story in reversed(content["stories"]) if story["html"])
+    page = show(campaigns_page, f"#{last['id']}")
+    expect(page.locator(f"#{last['id']} .step")).to_be_in_viewport()
+    passed = next(own for t in content["tables"] for own in t["facets"] if "pass" in own[3:4])
+    page.evaluate(f"location.hash = '{passed[4]}'")
+    expect(page.locator("#comparisons tbody tr")).to_have_count(1)
+    expect(page.locator("#comparisons tbody tr")).to_contain_text(passed[0])
+
+
+def test_a_map_gives_values_on_hover_as_text_and_can_have_tiles(show, campaigns):
+    areas = campaigns.details["areas"].assign(name=AWKWARD_NAMES[0])
+    areas["outline"] = areas["outline"][0]
+    config = campaigns.manifest.config | {"report": {"tiles": "http://127.0.0.1:8/{z}/{x}/{y}.png"}}
+    manifest = campaigns.manifest.model_copy(update={"config": config})
+    run = replace(campaigns, manifest=manifest, details=campaigns.details | {"areas": areas})
+    tiles, pixel = [], '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+
+    def serve(route):
+        tiles.append(route.request.url)
+        anyone = {"Access-Control-Allow-Origin": "*"}
+        route.fulfill(body=pixel, content_type="image/svg+xml", headers=anyone)
+
+    show.context.route("http://127.0.0.1:8/**", serve)
+    page = show(render(run))
+    page.locator("[data-drawn] .canvas").first.hover()
+    expect(page.get_by_text("100% inside the fence").first).to_contain_text("<b>x</b>")
+    assert tiles and all(re.search(r"/\d+/\d+/\d+\.png$", url) for url in tiles)
+
+
+def test_the_summary_and_the_record_print_on_two_pages_before_the_findings(page):
+    def pages():
+        return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))
+
+    whole = pages()
+    page.evaluate("document.querySelector('main').hidden = true")
+    assert pages() <= 2 < whole
     page.emulate_media(media="print")
-    try:
-        page.evaluate("document.querySelector('details').open = false")
-        assert page.evaluate("document.querySelector('details svg').checkVisibility()")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 688
-    finally:
-        page.evaluate("document.querySelector('details').open = true")
-        page.emulate_media(media="screen")
+    assert page.locator("#record dd").first.evaluate("part => part.checkVisibility()")

@@ -1,13 +1,14 @@
 import datetime as dt
+from dataclasses import replace
 
 import pytest
-from fairness.report.sources import in_brief, sources
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairness.report import listings, words
+from fairness.report import words
 from fairness.report.changes import changes
-from fairness.report.findings import findings, headline, summary
+from fairness.report.findings import findings
+from fairness.report.headline import headline, summary
 from fairness.store.manifest import ComparedNight
 from tests.report.stored import compared, stored
 
@@ -36,16 +37,9 @@ def test_breaches_lead_and_passes_are_no_findings():
     assert ranking(rows) == [
         ("far over", "breach"),
         ("just over", "breach"),
-        ("no limit", "signal"),
         ("undecided", "inconclusive"),
+        ("no limit", "signal"),
     ]
-
-
-def test_the_overview_counts_each_result_under_its_own_system():
-    rows = [parity("a", 0.9, "mf", steps=10, limit=0.1), parity("a", 0.11, limit=0.1)]
-    table = listings.overview(stored(rows))
-    assert [header.lstrip("#") for header in table.columns] == ["System", "Breach", "Within limit"]
-    assert [list(line[1:]) for line in table.rows] == [[words.EMPTY, "1"], ["1", words.EMPTY]]
 
 
 def test_a_simulation_is_one_finding_at_its_longest_replay_after_real_logs():
@@ -80,7 +74,7 @@ def test_a_low_ratio_is_the_bad_one_and_its_limit_is_a_floor():
     worst, second = findings(stored(rows))
     assert (worst.row["group"], second.row["group"]) == ("b", "a")
     assert worst.size == (
-        "Measured 0.4, where chance alone gives 0.95. "
+        "Measured a ratio of 0.4, where chance alone gives 0.95. "
         "The true value is likely 0.4 to 0.5; the floor is 0.8."
     )
 
@@ -89,8 +83,10 @@ def test_the_summary_says_what_breached_for_whom_and_by_how_much():
     assert summary(stored([parity("Italy", 0.5, limit=0.1)], limits=LIMITS))[:2] == [
         "1 breach of the limits. Found in recommender “live”.",
         "1. Breach: For Italy (country), recommender “live” picks different places than it does "
-        "overall. Measured 0.5, where chance alone gives 0.1. The true value is likely "
-        "0.35 to 0.45; the limit is 0.1.",
+        "overall. How far the places recommended to a group are from those recommended to "
+        "everyone. Measured a divergence of 0.5, where chance alone gives 0.1. The true value is "
+        "likely 0.35 to 0.45; the limit is 0.1. Next: Ask the model's owner why it favours these "
+        "places, and measure a repair.",
     ]
 
 
@@ -135,7 +131,7 @@ def test_a_custom_criterion_is_a_comparison():
     run = stored([compared("even_classes", 0.5, recommender="live", limit=0.1)])
     assert findings(run) == []
     run.manifest.config["recommenders"]["criteria"] = [{"name": "even_classes"}]
-    assert [found.status for found in findings(run)] == ["breach"]
+    assert [found.status for found in findings(replace(run))] == ["breach"]
 
 
 def test_changes_count_breaches_that_began_went_on_and_ended():
@@ -166,43 +162,27 @@ def test_changes_say_why_there_is_no_comparison_and_name_missed_nights():
     ]
 
 
-def test_sources_go_by_name_then_coordinates_then_id_and_pooled_mass_stays_nameless():
-    row = parity("Italy", 1.0)
-    outcomes = {
-        "v1": (0.1, 0.5, 0.4),
-        "v2": (0.5, 0.1, 0.3),
-        "v3": (0.3, 0.2, 0.1),
-        None: (0.1, 0.2, 0.2),
-    }
-    run = stored(
-        [row],
-        shares=[
-            {**row, "axis": "location", "outcome": outcome, "target": t, "probe": p, "share": s}
-            for outcome, (t, p, s) in outcomes.items()
-        ],
-        places=[
-            {"location": "v1", "name": "Opera", "lat": 1, "lon": 2},
-            {"location": "v2", "lat": -33.9, "lon": -70.6},
-        ],
-    )
-    measurement = findings(run)[0].row
-    found = sources(run, measurement)
-    assert [source.name for source in found.too_much] == ["Opera"]
-    assert [source.name for source in found.too_little] == ["33.9000°S 70.6000°W", "v3"]
-    assert found.pooled.part == pytest.approx(0.2)
-    assert in_brief(run, measurement)[0].startswith("Shown too much: Opera (50.0% against 10.0%")
-
-
-def test_a_gap_is_explained_by_the_rates_behind_it():
-    key = {"campaign": "loans", "attribute": "gender"}
-    rates = [
-        {"metric": "reached_rate", "group": g, "value": v, **key}
-        for g, v in (("f", 0.2), ("m", 0.5))
+def test_the_largest_gap_stands_for_its_settings_even_if_another_is_surer():
+    key = {"topic": "shoes", "attribute": "gender", "group": "f", "k": 1, "baseline": 0}
+    rows = [
+        compared("parity_gap", 0.028, margin=0.001, digits=2, **key),
+        compared("parity_gap", 0.063, margin=0.04, digits=3, **key),
     ]
-    run = stored([compared("reached_gap", 0.3, group="f", **key), *rates])
-    assert " ".join(in_brief(run, findings(run)[0].row)) == (
-        "Of the people in f (gender), 20.0% saw a targeted ad. That compares with 50.0% for m."
-    )
+    [found] = findings(stored(rows))
+    assert found.size.startswith("Measured 6.3 points") and found.settings == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("St._Stephen%27s_Cathedral", "St. Stephen's Cathedral"),
+        ("Sch%C3%B6nbrunn", "Schönbrunn"),
+        ("100% Bio", "100% Bio"),
+        ("50%ab off_sale", "50%ab off_sale"),
+    ],
+)
+def test_a_name_from_a_web_address_is_decoded(name, shown):
+    assert words.place(name) == shown
 
 
 @given(st.floats(1e-8, 1 - 1e-8))

@@ -1,38 +1,47 @@
 import re
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairness.config.load import load_config
+from fairness.disclosure.concealed import CONCEALED
+from fairness.errors import ConfigError
 from fairness.report import coverage, listings
 from fairness.report.figures import FIGURES
+from fairness.report.headline import summary
 from fairness.report.page import render
-from tests.report.stored import compared, stored, whole_run
+from tests.report.packed import unpacked
+from tests.report.stored import compared, many_campaigns, stored, whole_run
 
 
 def sections(page):
-    return re.findall(r'<section id="(\w+)"', page)
+    return re.findall(r'<(?:section|details class="section") id="(\w+)"', page)
 
 
-def test_every_figure_is_on_the_page(awkward_page):
-    # Maps stand beside the findings that they explain.
-    assert set(re.findall(r'data-figure="(\w+)"', awkward_page)) == set(FIGURES) - {
-        "heat_maps",
-        "fence",
-        "scan",
-    }
-    assert "Too much ▲ and too little ▼" in awkward_page
+def test_every_figure_is_on_the_page_but_the_maps_which_stories_draw(awkward_page):
+    maps = {"heat_maps", "recommender_maps", "fence", "scan"}
+    assert set(re.findall(r'data-figure="(\w+)"', awkward_page)) == set(FIGURES) - maps
+    legends = {next(iter(drawn["legend"].values())) for drawn in unpacked(awkward_page)["maps"]}
+    assert legends == {"Shown more", "Inside the fence", "Targeted more"}
 
 
 def test_ids_are_unique_and_every_link_stays_inside_the_page(awkward_page):
     ids = Counter(re.findall(r' id="([^"]+)"', awkward_page))
     assert max(ids.values()) == 1
-    links = re.findall(r'href="([^"]*)"', awkward_page) + re.findall(r"url\((.*?)\)", awkward_page)
+    markup = awkward_page.partition("<script")[0]
+    links = re.findall(r'href="([^"]*)"', markup) + re.findall(r"url\((.*?)\)", markup)
     assert all(link.startswith("data:") or link[1:] in ids for link in links)
 
 
 def test_sections_without_data_are_left_out():
-    assert sections(render(stored())) == ["data", "method"]
+    assert sections(render(stored())) == ["findings", "data", "method"]
     emd = compared("emd", 0.6, attribute="gender", group="female", digits=3)
     page = render(stored([emd]))
-    assert sections(page) == ["findings", "policies", "data", "method"]
+    assert sections(page) == ["findings", "comparisons", "campaigns", "data", "method"]
     assert page == render(stored([emd]))
 
 
@@ -45,7 +54,7 @@ def test_what_is_missing_is_shown_with_its_reason(awkward_page):
 def test_a_run_without_evidence_claims_nothing():
     page = render(stored([{"metric": "popularity_kl", "recommender": "live", "value": 0.3}]))
     assert "No comparison was tested against chance" in page
-    assert "Measured 0.3, with no estimate of what chance alone gives" in page
+    assert "Not tested" in page and "Not checked" in page
 
 
 def test_groups_are_accounted_for():
@@ -68,12 +77,57 @@ def test_groups_are_accounted_for():
     assert not listings.not_computed(run)
 
 
-def test_200_groups_and_20_recommenders_make_a_bounded_page_that_says_what_it_omits():
-    recommenders = [f"recommender {n}" for n in range(20)]
-    run = whole_run([f"group {n}" for n in range(200)], recommenders, side=6, mapped=1)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: whole_run([f"group {n}" for n in range(500)], ["live"], side=6),
+        lambda: many_campaigns(2000, side=45),
+    ],
+    ids=["500 groups", "2,000 campaigns over 2,000 areas"],
+)
+def test_a_large_run_makes_a_small_page_that_still_has_every_finding(make):
+    run = make()
     page = render(run)
-    assert len(page.encode()) < 2_500_000
-    assert page.count("<svg") < 150
-    assert "14 of 200 rows are drawn" in page
-    assert "10 of 20 panels are drawn" in page
-    assert all(f"Recommender “{name}”" in page for name in recommenders)
+    assert len(page.encode()) < 6_000_000 and page.count("<tr") < 2_000
+    stories = unpacked(page)["stories"]
+    told = {own[4] for story in stories for own in story["facets"] if own[3] == "breach"}
+    breaches = run.measurements.query("verdict == 'breach'")
+    assert len(told) == len(
+        breaches.drop_duplicates(["metric", "recommender", "campaign", "group"])
+    )
+
+
+SMALL = whole_run(["a", "b", "c"], ["live"], ["mf"], side=3)
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10_000))
+def test_any_part_of_a_run_can_be_told(seed):
+    """A report that cannot be drawn would cost a night its result."""
+    rng = np.random.default_rng(seed)
+
+    def thinned(rows):
+        return rows[rng.random(len(rows)) < rng.choice([0, 0.5, 1])].reset_index(drop=True)
+
+    details = {name: thinned(rows) for name, rows in SMALL.details.items()}
+    details["shares"] = details["shares"].drop_duplicates(["metric", "steps", "group"])
+    details["shares"].loc[rng.random(len(details["shares"])) < 0.5, "outcome"] = None
+    rows = SMALL.measurements[rng.random(len(SMALL.measurements)) < 0.6].reset_index(drop=True)
+    is_concealed = rng.random(len(rows)) < 0.2
+    rows.loc[is_concealed, ["value", "baseline", "ci_low", "ci_high", "p_adjusted"]] = np.nan
+    rows.loc[is_concealed, "reason"] = CONCEALED
+    run = replace(SMALL, measurements=rows, details=details)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fairness.report.page.inline_svg", lambda *_: "")
+        text = render(run).partition("<script")[0] + " ".join(summary(run))
+    assert not re.findall(r"\b(?:nan|NaT|None(?![ .]))\b", text)
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["https://a.example/{z}/{x}/{y}.png?key=1", "https://a.example/map", "https://a b/{z}{x}{y}"],
+)
+def test_tiles_need_a_plain_address(url):
+    with pytest.raises(ConfigError, match="give `tiles` as in"):
+        load_config({"report": {"tiles": url}}, {"recommendations"})

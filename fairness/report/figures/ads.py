@@ -133,24 +133,19 @@ def parity_cost(results: Results, **selection: Any) -> list[Panel]:
     return panels
 
 
-def delivered_ads(results: Results, **selection: Any) -> list[Panel]:
+def delivered_ads(results: Results, **selection: Any) -> Sequence[Panel]:
     kinds = {"delivered_rate": "of impressions", "reached_rate": "of people"}
     rows = measured(results, list(kinds), selection)
     ranked = comparisons(results)[["campaign", "attribute"]].dropna().drop_duplicates()
     rows = pd.concat([ranked.merge(rows), rows]).drop_duplicates(["metric", *ranked, "group"])
-    panels = []
-    for key, part in split(rows, ["campaign", "attribute"]):
+
+    def panel(key: Row, part: pd.DataFrame) -> Panel:
         rates = part.pivot_table("value", "group", "metric").rename(columns=kinds)
-        rates = rates.sort_values(rates.columns[0])
         title = f"{words.name(key['campaign'])} by {words.name(key['attribute'])}"
-        panels.append(
-            bars(
-                title,
-                rates,
-                "share targeted" if len(rates.columns) > 1 else "share of people reached",
-            )
-        )
-    return panels
+        scale = "share targeted" if len(rates.columns) > 1 else "share of people reached"
+        return bars(title, rates.sort_values(rates.columns[0]), scale)
+
+    return Deferred(panel, split(rows, ["campaign", "attribute"]))
 
 
 def violating_pairs(results: Results, **selection: Any) -> list[Panel]:

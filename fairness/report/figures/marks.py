@@ -19,6 +19,7 @@ _COLOURS = (BLUE, ORANGE, "#00806a", "#a8508a", "#b98600", "#3d9bd1", INK, "#7d8
 STYLES = [{"color": c, "marker": m} for c, m in zip(_COLOURS, "os^Dv<PX", strict=True)]
 MOST_ROWS = 14
 _LEGEND_LINE, _ROW = 0.18, 0.21
+_SIGNS = {"breach": "✕", "pass": "✓", "inconclusive": "?"}
 _BAR = "#b9c6d3"
 _FILLS = ("#6fa8d8", "#f6d3a8", "#5fb8a3", "#e6c8de", "#d9a93a", "#c4e0f3", "#df8f6a", "#e3e6ea")
 
@@ -180,7 +181,7 @@ def differences(title: str, names: Sequence[str], rows: pd.DataFrame) -> Panel:
     low, high = min(marks.min(axis=None), 0), max(marks.max(axis=None), 0)
     margin = 0.06 * (high - low) or 1
     span = low - margin, high + margin
-    return _with_intervals(title, names, rows, "change", span)
+    return _with_intervals(title, names, rows.assign(baseline=np.nan), "change", span)
 
 
 def _with_intervals(
@@ -191,6 +192,7 @@ def _with_intervals(
     ranges = {"likely range": (~breach, _BAR), "in breach": (breach, ORANGE)}
     ranges = {name: kind for name, kind in ranges.items() if rows["ci_low"][kind[0]].notna().any()}
     marks: dict[str, tuple[pd.Series, dict[str, Any]]] = {
+        "chance": (rows["baseline"], {"marker": "o", "color": MUTED, "mfc": "white", "ms": 4}),
         "limit": (rows["limit"], {"marker": "|", "color": INK, "markersize": 13}),
         "measured": (rows["value"], {"marker": "o", "color": INK, "markersize": 3}),
     }
@@ -202,11 +204,11 @@ def _with_intervals(
             for own, colour in ranges.values()
         ]
         ax.set_xlim(*span)
+        for row, sign in enumerate(rows["verdict"].map(_SIGNS).fillna("")):
+            ax.text(1.01, row, sign, transform=ax.get_yaxis_transform(), va="center")
         return [*bands, *(ax.plot(x, y, linestyle="", **style)[0] for x, style in marks.values())]
 
-    verdicts = rows["verdict"].map({"breach": "✕ ", "pass": "✓ ", "inconclusive": "? "}).fillna("")
-    names = [sign + name for sign, name in zip(verdicts, names, strict=False)]
-    return _row_panel(title, names, draw, [*ranges, *marks], (x_title, plain), note)
+    return _row_panel(title, names[:MOST_ROWS], draw, [*ranges, *marks], (x_title, plain), note)
 
 
 def bars(title: str, shares: pd.DataFrame, x_title: str) -> Panel:

@@ -39,16 +39,21 @@ def tell(story: Story) -> Telling:
         step = "Find out why these people get nothing: look at eligibility rules and at the export."
         told = Telling(what, step=step)
     if lead.status == "inconclusive":
-        return replace(told, step=what_would_decide(lead))
+        is_incomplete = story.results.manifest.incomplete
+        first = (
+            "Mend the missing data, and run this date again."
+            if is_incomplete
+            else "Treat it as open."
+        )
+        step = f"{first} {_what_would_decide(lead)}"
+        return replace(told, step=step, repair="" if told.config else told.repair, config="")
     if lead.status != "breach" and not lead.simulated and lead.comparison.about != "visits":
         return replace(told, step=_NO_LIMIT.format(metric=lead.metric.name))
     return told
 
 
-def what_would_decide(finding: Finding) -> str:
+def _what_would_decide(finding: Finding) -> str:
     reason = finding.row["reason"] or ""
     found = re.search(f"(?:{NO_PASS}|{UNDECIDED}|no evidence: )(.*)", reason)
     why = re.sub(f"{NO_PASS}|{UNDECIDED}", "", found[1] if found else reason)
-    return (
-        f"Treat it as open. {words.sentence(words.name(why or 'more users would decide it', 600))}."
-    )
+    return f"{words.sentence(words.name(why or 'more users would decide it', 600))}."

@@ -49,7 +49,7 @@ def tell(story: Story) -> Telling:
         step,
         config,
         "Shown more ▲ and less ▼",
-        lambda: _details(story, surplus) if surplus else (None, None),
+        lambda: _details(story, surplus) if surplus and len(surplus.named) else (None, None),
     )
 
 
@@ -89,14 +89,21 @@ def _shown(story: Story, surplus: Surplus) -> list[str]:
     else:
         said = list(map(told, surplus.shares(surplus.most(1))))
     said += [told(share, verb="gets only") for share in surplus.shares(surplus.least(1))]
-    moved, pooled = round(100 * surplus.to_change), surplus.pooled
-    amount = f"{moved}" if moved else "Less than 1"
-    if moved and pooled and max(pooled.shown, pooled.expected) > 0.01:
-        amount = f"At least {moved}"
-    change = f"{amount} of every 100 recommendations would have to change to match."
-    if (story.lead.row["baseline"] or 0) > (story.lead.row["value"] or 0) / 3:
-        change += " With so few people, chance alone gives much of that."
-    return [*said[:1], change, *said[1:]]
+    pooled, largest = surplus.pooled, surplus.named["surplus"].abs().max()
+    if not cause and pooled and abs(pooled.shown - pooled.expected) > 2 * largest:
+        said.insert(0, told(pooled, "All that is pooled and not named"))
+    return [*said[:1], _to_change(story, surplus), *said[1:]]
+
+
+def _to_change(story: Story, surplus: Surplus) -> str:
+    moved, pooled, row = round(100 * surplus.to_change), surplus.pooled, story.lead.row
+    hides_some = pooled and max(pooled.shown, pooled.expected) > 0.01
+    if hides_some and not moved:
+        return "The places behind this are not named, since they could single out a few people."
+    amount = f"At least {moved}" if hides_some else str(moved or "Less than 1")
+    is_noisy = (row["baseline"] or 0) > (row["value"] or 0) / 3
+    noise = " With so few people, chance alone gives much of that." * is_noisy
+    return f"{amount} of every 100 recommendations would have to change to match.{noise}"
 
 
 def _geography(story: Story) -> list[str]:

@@ -39,7 +39,10 @@ def reranking(story: Story) -> str:
             )
             said.append(f"{metric.title} for {words.whom(cost)} goes from {ends}.")
     if after["held_out"] in ("users", "days"):
-        said.append(f"This is measured on {after['held_out']} that the repair was not fitted to.")
+        said.append(
+            f"This is measured on the half of the {after['held_out']} that the repair was not "
+            "fitted to, so it starts from another value than the finding."
+        )
     elif not after["reason"]:
         said.append("This is measured on the lists that it was fitted to, so expect less.")
     if after["reason"]:

@@ -43,7 +43,7 @@ function shortName(name) {
 
 // Numbers always show, on the nearest free spot. Names show where there is room.
 function placedLabels(map, names, [west, south], perPixel, [width, height]) {
-  const taken = [[0, 0, 130, 44]], placed = [];
+  const taken = [[0, 0, width * 0.42, 44]], placed = [];
   const inPixels = (x, y) => [(x - west) / perPixel, (y - south) / perPixel];
   const isFree = ([x, y, w, h]) => x > 0 && y > 0 && x + w < width && y + h < height &&
     taken.every(([a, b, c, d]) => x + w < a || a + c < x || y + h < b || b + d < y);
@@ -115,9 +115,23 @@ function drawLayers(plot, map) {
   plot.add_tools(new Bokeh.HoverTool({renderers: hovered, tooltips, limit: 2}));
 }
 
-async function drawMap(root) {
-  const canvas = root.querySelector(".canvas"), map = payload.maps[root.dataset.map];
-  await loadBokeh();
+// A map is drawn once it has a size, and again when that changes, as when a phone is turned.
+function showMap(root) {
+  const canvas = root.querySelector(".canvas"), tools = element("p", {className: "tools"});
+  canvas.after(tools);
+  if (payload.tiles) root.append(element("p", {className: "note"}, document.getElementById("map-library").dataset.credit));
+  let width = 0, drawing = loadBokeh();
+  new ResizeObserver(() => (drawing = drawing.then(async view => {
+    if (!canvas.clientWidth || canvas.clientWidth === width) return view;
+    width = canvas.clientWidth;
+    view?.remove();
+    view = await drawMap(payload.maps[root.dataset.map], canvas, tools);
+    root.dataset.drawn = "";
+    return view;
+  }))).observe(canvas);
+}
+
+function drawMap(map, canvas, tools) {
   const size = [canvas.clientWidth, canvas.clientHeight], [west, south, east, north] = map.frame;
   const x_range = new Bokeh.Range1d(), y_range = new Bokeh.Range1d(), metres = new Bokeh.Range1d();
   const plot = Bokeh.Plotting.figure({
@@ -150,10 +164,8 @@ async function drawMap(root) {
     "↓": ["Move south", () => move(0, -120, 1)], "→": ["Move east", () => move(120, 0, 1)], Reset: ["Reset the map", reset],
   };
   const buttons = Object.entries(controls).map(([text, [ariaLabel, act]]) => Object.assign(button(text, act), {ariaLabel}));
-  canvas.after(element("p", {className: "tools"}, ...buttons));
-  if (payload.tiles) root.append(element("p", {className: "note"}, document.getElementById("map-library").dataset.credit));
-  canvas.addEventListener("pointerup", relabel);
+  tools.replaceChildren(...buttons);
+  canvas.onpointerup = relabel;
   reset();
-  await Bokeh.Plotting.show(plot, canvas);
-  root.dataset.drawn = "";
+  return Bokeh.Plotting.show(plot, canvas);
 }

@@ -9,7 +9,7 @@ function wake(root) {
     if (woken.has(part) || part.closest("details:not([open])")) continue;
     woken.add(part);
     if (part.dataset.table) tables.push(new Table(part));
-    else drawMap(part);
+    else showMap(part);
   }
 }
 

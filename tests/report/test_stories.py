@@ -1,0 +1,172 @@
+"""Which findings are one story, and what each kind of story says."""
+
+import datetime as dt
+
+from fairness.report import policy_listings, record
+from fairness.report.course import since_when
+from fairness.report.headline import headline
+from fairness.report.stories import stories
+from fairness.report.telling import tell
+from fairness.store.manifest import ComparedNight
+from tests.report.stored import compared, stored
+
+NAMES = {
+    f"1:{n}": name
+    for n, name in enumerate(["Mall Outlet 1", "Mall Outlet 2 and 2 more", "Opera", None, "Zoo"])
+}
+PLACES = [{"location": at, "name": name, "lat": 1, "lon": 2} for at, name in NAMES.items()]
+EVERYONE = [0.07, 0.07, 0.36, 0.3, 0.2]
+STEERED = 0.9, [0.25, 0.23, 0.2, 0.2, 0.12]
+
+
+def parity(group, value, limit=0.1, metric="parity_kl", **more):
+    key = {"recommender": "live", "attribute": "country", "group": group}
+    return compared(metric, value, limit=limit, **key | more)
+
+
+def with_shares(probes, *more, **details):
+    """`probes` has each group's value, and its shares of the places."""
+    rows = [parity(group, value) for group, (value, _) in probes.items()]
+    shares = [
+        row
+        | {"axis": "location", "outcome": place, "target": target, "probe": probe, "total": 4000}
+        for row, (_, own) in zip(rows, probes.values(), strict=True)
+        for place, target, probe in zip(NAMES, EVERYONE, own, strict=True)
+    ]
+    return stored(
+        [*rows, *more],
+        limits={"parity_kl": 0.1},
+        shares=shares,
+        places=PLACES,
+        locations={"kind": "decimal", "digits": 0},
+        **details,
+    )
+
+
+def test_a_bias_its_mirror_and_its_other_metrics_are_one_story_and_another_bias_is_not():
+    run = with_shares(
+        {
+            "steered": STEERED,
+            "mirror": (0.4, [0.01, 0.01, 0.42, 0.33, 0.23]),
+            "to the zoo": (0.6, [0.07, 0.07, 0.36, 0.1, 0.4]),
+        },
+        parity("steered", 0.5, None, "calibration_kl"),
+        parity("steered", 0.9, recommender="mf", steps=10),
+    )
+    told = [[finding.row["group"] for finding in story.findings] for story in stories(run)]
+    assert told == [["steered", "mirror", "steered"], ["to the zoo"], ["steered"]]
+    assert "They come down to 2 stories" in headline(run).detail
+
+
+def test_a_group_that_only_lacks_the_favoured_places_is_in_that_story_even_if_they_are_pooled():
+    run = with_shares({"steered": STEERED, "other": (0.4, [0.0, 0.01, 0.42, 0.34, 0.23])})
+    shares = run.details["shares"]
+    shares.loc[
+        (shares["group"] == "other") & (shares["outcome"] == "1:1"), ["outcome", "target"]
+    ] = None, 0.14
+    shares.drop(shares.query("group == 'other' and outcome == '1:0'").index, inplace=True)
+    assert [len(story.findings) for story in stories(run)] == [2]
+
+
+def test_the_cause_is_told_in_shares_and_counts_with_a_plain_size():
+    assert tell(stories(with_shares({"Italy": STEERED}))[0]).what == [
+        "The venues named “Mall Outlet” get 48.0% of the recommendations for Italy (about 1,900 "
+        "of 4,000), against 14.0% for everyone.",
+        "34 of every 100 recommendations would have to change to match.",
+        "Opera gets only 20.0% of the recommendations for Italy (about 800 of 4,000), against "
+        "36.0% for everyone.",
+    ]
+
+
+def test_the_map_numbers_the_tables_places_and_a_shared_place_lists_its_venues():
+    venues = [
+        {"location": "1:1", "position": at, "name": name}
+        for at, name in enumerate(["Shoe%27s", "Hats", "Mall Outlet 2"])
+    ]
+    table, drawn = tell(stories(with_shares({"Italy": STEERED}, place_venues=venues))[0]).details()
+    numbered = {number: name for _, _, number, name in drawn.numbered}
+    assert numbered == {
+        1: "Mall Outlet 1",
+        2: "Shoe's",
+        3: "Opera",
+        4: "1.0000°N 2.0000°E",
+        5: "Zoo",
+    }
+    assert [row[0] for row in table.rows] == list("12345") and table.rows[2][1] == "Opera"
+    assert table.rows[1][1].value == "Shoe's; Hats; Mall Outlet 2"
+
+
+def test_the_cost_of_a_repair_stands_in_its_story():
+    key = {
+        "metric": "parity_kl",
+        "recommender": "live",
+        "attribute": "country",
+        "held_out": "users",
+    }
+    curve = [
+        key | {"strength": 0, "kl": 0.3, "worst_kl": 0.9, "score_kept": 1, "chosen": False},
+        key | {"strength": 0.5, "kl": 0.1, "worst_kl": 0.2, "score_kept": 0.97, "chosen": True},
+    ]
+    cost = key | {"metric": "hit_rate", "group": "Italy", "value": 0.38, "change": -0.02}
+    run = with_shares({"Italy": STEERED}, rerank_curve=curve, rerank_cost=[cost | {"chosen": True}])
+    repair = tell(stories(run)[0]).repair
+    assert "from 0.9 to 0.2, and keeps 97.0%" in repair and "from 40.0% to 38.0%" in repair
+    assert 'attribute = "country"' in tell(stories(with_shares({"Italy": STEERED}))[0]).config
+
+
+def test_a_delivery_says_how_many_more_people_it_must_reach():
+    key = {"campaign": "loans", "attribute": "gender"}
+    rates = [
+        {"metric": "reached_rate", "group": group, "value": rate, "users": 1000, **key}
+        for group, rate in (("f", 0.2), ("m", 0.5))
+    ]
+    gap = compared("reached_gap", 0.3, 0, limit=0.1, direction="higher", group="m", **key)
+    ratio = compared("reached_impact_ratio", 0.4, 1, limit=0.8, group="f", **key)
+    [story] = stories(stored([gap, ratio, *rates]))
+    assert tell(story).what == [
+        "Of the people in f (gender), 20.0% (200 of 1,000) saw a targeted ad. That compares with "
+        "50.0% for m."
+    ]
+    assert "about 200 more people" in tell(story).repair
+
+
+def test_an_open_verdict_says_what_would_decide_it():
+    reason = "a pass assumes that a; undecided: about 4 times the users would decide it"
+    unmeasured = {"metric": "hit_rate_gap", "limit": 0.1, "verdict": "inconclusive", "reason": "no"}
+    run = stored([parity("a", 0.2, reason=reason), unmeasured])
+    assert [tell(story).step for story in stories(run)] == [
+        "Treat it as open. About 4 times the users would decide it.",
+        "Add the inputs that this metric needs, or correct the limit's name.",
+    ]
+
+
+def test_a_story_says_since_when():
+    row = parity("a", 0.9)
+    run = stored(
+        [row],
+        manifest={"comparison": ComparedNight(date=dt.date(2026, 3, 8))},
+        breaches=[row | {"status": "continuing", "since": dt.date(2026, 3, 1)}],
+        drift=[row | {"previous": 0.8, "p_change": 0.4}],
+    )
+    assert since_when(run, stories(run)[0].lead) == (
+        "In breach since 1 March 2026. On 8 March 2026 it measured 0.8; the change could be chance."
+    )
+
+
+def test_a_topic_has_one_price_in_the_cells_that_earn_most():
+    rows = [
+        {"metric": metric, "topic": "shoes", "digits": digits, "k": k, "value": value}
+        for digits, k, price, revenue in [(2, 1, 0.6, 110), (3, 1, 0.2, 130), (3, 2, 0.1, 140)]
+        for metric, value in (("price_of_fairness", price), ("expected_revenue", revenue))
+    ]
+    [price] = policy_listings.price(stored(rows)).rows
+    assert price == ["shoes", "3-digit cells, k = 1", "130", "20.0%"]
+
+
+def test_visits_that_are_not_the_rows_of_an_input_are_explained():
+    def said(visits):
+        counts = [{"metric": "users", "value": 9}, {"metric": "checkins", "value": visits}]
+        return record.history(stored(counts))
+
+    assert said(990) == "The history has 990 visits by 9 people."
+    assert "not a count of rows" in said(2500)
