@@ -24,6 +24,7 @@ from fairness.reading.repeated_hours import by_file_order
 from fairness.settings import Capacity
 
 _BROADCAST_VENUES = 2_000_000
+_OFF_THE_MAP = "outside_grid", "in_no_area"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def check_inputs(
         checked.counts[name] = row_counts(counts[source])
         if checked.counts[name].set_aside.keys() - NOT_REJECTS:
             checked.rejects[name] = rejects_of(frame)
+        if kind.rank_column and checked.counts[name].set_aside.keys() & _OFF_THE_MAP:
+            checked.tables[f"{name}_outside"] = frame.where(F.col("reason").isin(*_OFF_THE_MAP))
     return checked
 
 

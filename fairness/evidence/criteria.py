@@ -70,11 +70,10 @@ def weigh_slices(
 ) -> Iterator[Measurement]:
     """`slices` is by position among the test's. `coarser` gives each place's larger cell."""
     replicates, worst = target.replicates(test), -math.log(test.alpha)
-    busiest = busiest_shares(members.weights, test.counts.sum(axis=1))
+    rows = test.counts.sum(axis=1)
+    busiest, of_all = busiest_shares(members.weights, rows), rows.max() / rows.sum()
     if target.peers:  # The other side can hide a bias just as well.
-        busiest = np.fmax(
-            busiest, target.peers.busiest_others(members.weights, test.counts.sum(axis=1))
-        )
+        busiest = np.fmax(busiest, target.peers.busiest_others(members.weights, rows))
     # Labels that come from a home area are the same for all who live there.
     within = target.peers if target.peers and target.peers.strata else None
     errors = None if within else members.undoable_errors
@@ -94,9 +93,7 @@ def weigh_slices(
             measured = without_pass(measured, worst, UNKNOWN_MIX)
         if left_out is not None:
             measured = with_left_out(measured, left_out[at], worst)
-        measured = if_dominated(
-            measured, busiest[at] if test.slicing == "group" else busiest.max(), worst
-        )
+        measured = if_dominated(measured, busiest[at] if test.slicing == "group" else of_all, worst)
         yield replace(measured, coarser=tuple((cells, limits[at]) for cells, limits in floors))
 
 

@@ -52,6 +52,7 @@ def judge(
     exact = [n for n, m in metrics.items() if m.comparison and m.comparison.tested_by == "nothing"]
     signed = [n for n, m in metrics.items() if m.comparison and m.comparison.is_signed]
     kinds = {"is_exact": table["metric"].isin(exact), "is_signed": table["metric"].isin(signed)}
+    kinds["is_split"] = _lies_on_both_sides(table, harm, metrics)
     rows = pd.concat([table[["baseline"]], harm, finest], axis=1).assign(**kinds)[is_open]
     table = undecided(
         table, pd.Series([_what_would_decide(row) for row in rows.itertuples()], rows.index, object)
@@ -106,6 +107,23 @@ def _finest_that_could_pass(table: pd.DataFrame, coarser: pd.DataFrame | None) -
     return options.sort_values("step").groupby("index")["cells"].first().reindex(table.index)
 
 
+def _lies_on_both_sides(
+    table: pd.DataFrame, harm: pd.DataFrame, metrics: Mapping[str, Metric]
+) -> pd.Series:
+    """Whether the limit is between `low` and `high`, and sampling is not most of the doubt."""
+    tests = table["metric"].map({name: metric.comparison for name, metric in metrics.items()})
+    bounded = table[tests.notna() & table["low"].notna()]
+    ends = [
+        sorted(tests[at].harm(v) for v in (low, high))
+        for at, low, high in bounded[["low", "high"]].itertuples()
+    ]
+    low, high = (
+        pd.DataFrame(ends, bounded.index, ["low", "high"], float).reindex(table.index).T.values
+    )
+    is_wide = high - low > (harm["most"] - harm["least"]) / 3
+    return (low < harm["allowed"]) & (harm["allowed"] < high) & is_wide
+
+
 def _what_would_decide(row: Any) -> str:
     if row.is_exact:
         return "counts and outlines of the same areas, for the whole market, would decide it"
@@ -113,6 +131,8 @@ def _what_would_decide(row: Any) -> str:
         return "past the limit, but chance could explain it; more users would decide it"
     if row.allowed <= 0 and not row.is_signed:
         return "this limit allows no disparity at all, so it can be breached but never passed"
+    if row.is_split:
+        return "its two estimates lie on both sides of the limit; known groups would decide it"
     if isinstance(row.cells, str) and row.most - row.excess > row.allowed / 2:
         return (
             f"the cells are too fine for these users, and chance alone gives {row.baseline:.2g}; "

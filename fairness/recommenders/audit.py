@@ -28,6 +28,7 @@ from fairness.recommenders.cube import LOG, Cube, build_cube, null_text
 from fairness.recommenders.explain import shareable_shares
 from fairness.recommenders.known_names import with_known_names
 from fairness.recommenders.locations import describe_locations, venues_in
+from fairness.recommenders.outside import allow_for_rows_outside
 from fairness.recommenders.quality.distance import has_origin
 from fairness.recommenders.rerank.audit import repair
 from fairness.recommenders.settings import PAPER_CRITERIA, Criterion, Recommenders, Study
@@ -77,6 +78,8 @@ def measure(data: AuditData, settings: Recommenders) -> AuditResult:
     places = describe_locations(seen, venues, scheme, data.capacity)
     targets = fixed_targets(cube, criteria, data.tables, places["location"], data.capacity)
     result.extend(_divergences(cube, criteria, targets, places, settings, data))
+
+    allow_for_rows_outside(result, settings, data)
 
     if settings.rerank:
         progress.info("Re-ranking")

@@ -54,9 +54,8 @@ def _catalogue(cube: Cube, locations: pd.Series) -> dict[Axis, DataFrame]:
 
 
 def _with_both_sides(target: DataFrame) -> DataFrame:
-    return target.withColumns(
-        {side: null_text() for side in ("who", "place") if side not in target.columns}
-    )
+    lacking = (side for side in ("who", "place") if side not in target.columns)
+    return target.select("*", *(null_text().alias(side) for side in lacking))
 
 
 def _uniform(cube: Cube, criterion: Criterion, catalogue: Mapping[Axis, DataFrame]) -> DataFrame:

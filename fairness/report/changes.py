@@ -66,7 +66,7 @@ def _since(results: Results, date: str, rows: pd.DataFrame) -> list[str]:
     lines = [f"Since {date}: {'; '.join(filter(None, parts)) or 'no breach began or ended'}."]
     first = records((rows if real.empty else real).head(1))[0]
     if first["turned"] or first["change"]:
-        gone = "Ended" if first["status"] == ENDED else "No longer shown"
+        gone = "Ended" if first["status"] == ENDED else "Not cleared, though no longer a breach"
         kind = "New" if first["new"] else gone if first["turned"] else "Largest move"
         p = first["p_change"]
         tested = "" if p is None else ", beyond chance" if p < LEVEL else ", which could be chance"

@@ -30,16 +30,21 @@ def every_comparison(results: Results, are_simulated: bool) -> Listing:
 
 
 def of_story(story: Story) -> Listing | None:
-    """A breach for another group gets a sentence of its own."""
+    """Each further breach gets a sentence of its own."""
     if len(story.findings) < 2:
         return None
-    shown, lead = story.findings[:_MOST_IN_A_STORY], story.lead.row
-    others = [f for f in shown if f.status == "breach" and f.row["group"] != lead["group"]]
-    said = {
-        anchor(f.row): tell(Story(story.results, [f])).what[0] for f in others[:_TOLD_IN_A_STORY]
-    }
+    shown = story.findings[:_MOST_IN_A_STORY]
+    breaches = [finding for finding in shown[1:] if finding.status == "breach"][:_TOLD_IN_A_STORY]
+    said = {anchor(finding.row): _in_a_sentence(story, finding) for finding in breaches}
     rest = len(story.findings) - len(shown)
     return _table(shown, said, f"The table of every comparison has {rest:,} more." * bool(rest))
+
+
+def _in_a_sentence(story: Story, finding: Finding) -> str:
+    if story.lead.comparison.about == "places" and story.is_mirrored_by(finding):
+        lead = words.name(story.lead.row["group"])
+        return f"It is shown less of what {lead} is shown more of: the other side of that finding."
+    return tell(Story(story.results, [finding])).what[0]
 
 
 def _table(
@@ -50,6 +55,8 @@ def _table(
     def cells(finding: Finding) -> list[Cell]:
         row, metric = finding.row, finding.metric
         more = [words.setting(row), said and said.get(anchor(row)), finding.remark]
+        if finding.comparison.is_symmetric and row["direction"]:
+            more.insert(0, f"At a {row['direction']} rate than the rest")
         system = words.system_label(row) if said is None else None
         return [
             f"{words.slice_of(row)}\n{system or ''}".strip(),

@@ -1,6 +1,7 @@
 """What a run found, ranked. This needs no plotting library."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from fairness.disclosure.concealed import BEYOND_CHANCE, CONCEALED, is_concealed, says
 from fairness.evidence.breaches import CONTINUING, NEW
+from fairness.evidence.inference import NO_PASS
 from fairness.evidence.intervals import LEVEL
 from fairness.evidence.shut_out import SHUT_OUT
 from fairness.evidence.verdicts import harms
@@ -119,7 +121,9 @@ class Finding:
             return (
                 f"{'It has no value' if self.is_unmeasured else 'Its value is not shown'}; {bound}."
             )
-        if self.comparison.tested_by == "nothing":
+        if self.comparison.about == "regions":
+            value = f"a score of {value}, which says how sure the difference is and not how large"
+        if self.comparison.tested_by == "nothing" or self.is_shut_out:
             return f"Measured {value}; {bound}."
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
@@ -133,9 +137,10 @@ class Finding:
     @property
     def remark(self) -> str:
         """What the verdict rests on, or what would decide it."""
-        return (
-            f"{words.sentence(words.name(self.row['reason'], 600))}." if self.row["reason"] else ""
-        )
+        reason = self.row["reason"] or ""
+        if self.status == "breach":  # What stands in the way of a pass does not weaken it.
+            reason = re.sub(f"(^|; ){NO_PASS}.*", "", reason)
+        return f"{words.sentence(words.name(reason, 600))}." if reason else ""
 
     @property
     def course(self) -> str | None:

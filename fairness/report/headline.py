@@ -59,7 +59,7 @@ def _verdicts_headline(results: Results) -> Headline:
     real = open_.loc[~open_["simulated"], "status"].value_counts()
     unsettled = [f"{words.counted(real[s], 'comparison')} {gaps[s]}" for s in gaps if s in real]
     if simulated := int(open_["simulated"].sum()):
-        unsettled.append(f"{simulated:,} in simulations")
+        unsettled.append(f"{'another ' * bool(unsettled)}{simulated:,} in simulations")
     caveat = f" Left open: {', '.join(unsettled)}." if unsettled else ""
     if count["breach"]:
         text, detail = _breaches(rows[rows["status"] == "breach"])
@@ -73,6 +73,8 @@ def _verdicts_headline(results: Results) -> Headline:
     if not results.manifest.config.get("limits"):
         tested = count["signal"] + count["chance"]
         found = f"{count['signal']:,} of {words.counted(tested, 'comparison')} went beyond chance."
+        if simulated := len(rows.query("status == 'signal' and simulated")):
+            found += f" Of those, {simulated:,} are under Simulations."
         detail = found if tested else "No comparison was tested against chance."
         return Headline("signal", "No limits are set, so nothing is judged", detail + caveat)
     unlimited = f" {count['signal']:,} with no limit went beyond chance." if count["signal"] else ""
@@ -108,6 +110,7 @@ def summary(results: Results) -> list[str]:
             f"{rank}. {lead.label}: {lead.title}.",
             telling.what[0] * lead.is_notable,
             lead.size,
+            story.others_in_breach,
         ]
         if lead.status != "inconclusive":
             parts.append(lead.remark)

@@ -22,6 +22,7 @@ from fairness.store.results import Results
 from fairness.tables import Row
 
 MOST_AREAS = 20_000
+NUMBERED_AREAS = 10
 _MOST_CORNERS = 200_000
 _MOST_MARKS = 1_000
 _MOST_LANDMARKS = 80
@@ -113,6 +114,11 @@ class Ground:
     def whole(self) -> list[int]:
         return self.frame(self.shapes)
 
+    def area_at(self, lat: float, lon: float) -> str | None:
+        """Its name."""
+        holding = self._areas[shapely.intersects_xy(self.shapes, lon, lat)]
+        return next(map(words.place, holding["name"].fillna(holding["area"])), None)
+
     def described(self) -> list[tuple[str, list[int], Rings]]:
         names = map(words.place, self._areas["name"].fillna(self._areas["area"]))
         return list(zip(names, self.centres.tolist(), map(self.rings, self.shapes), strict=True))
@@ -192,8 +198,8 @@ def fence_map(results: Results, fence: Row, numbered: list[str]) -> Map | None:
         "inside": "Inside the fence",
         "partly": "Partly inside",
         "outside": "Outside",
-        "add": "The proposal adds it",
-        "drop": "The proposal drops it",
+        "add": "The proposal adds it, or the rest of it",
+        "drop": "The proposal drops it, or the part inside",
         "fence": "The edge of the fence",
     }
     used = {drawn.ground, *(area[1] for area in drawn.areas), *(tone for _, tone in drawn.shapes)}
@@ -208,6 +214,25 @@ def _number_areas(drawn: Map, results: Results, areas: Sequence[str]) -> None:
         if (at := base.position.get(area)) is not None:
             x, y = base.centres[at].tolist()
             drawn.numbered.append((x, y, number, words.place(names.iloc[at] or area)))
+
+
+def exposure_map(results: Results, ratios: Sequence[Row]) -> Map | None:
+    """Of the areas whose venues are shown less or more than they are visited."""
+    base = ground(results)
+    if not any(row["group"] in base.position for row in ratios):
+        return None
+    drawn = Map({"more": "Shown more than visited", "less": "Shown less"}, base.whole)
+    for row in (row for row in ratios if row["group"] in base.position):
+        at, tone = base.position[row["group"]], "more" if row["value"] > 1 else "less"
+        note, (x, y) = (
+            f"Shown over visited: {words.number(row['value'])}",
+            base.centres[at].tolist(),
+        )
+        name = words.place(results.details["areas"]["name"].iloc[at] or row["group"])
+        drawn.areas.append((at, tone, note))
+        drawn.marks.append((x, y, tone, round(min(abs(row["value"] - 1), 1) / 3, 2), name, note))
+    _number_areas(drawn, results, [row["group"] for row in ratios[:NUMBERED_AREAS]])
+    return drawn
 
 
 def regions_map(results: Results, regions: list[Row]) -> Map | None:

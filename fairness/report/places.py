@@ -36,9 +36,9 @@ class Place:
         stems = {re.sub(r"[\s#\d.,-]+$", "", name) for name in self.venues or [self.name]}
         found = []
         if len(stems) == 1 and stems.isdisjoint(("", "Venue")):
-            found.append(f"the venues named “{min(stems)}”")
+            found.append(f"named “{min(stems)}”")
         if len(self.classes) == 1 and (name := min(self.classes)):
-            found.append(f"the venues of the class “{words.name(name)}”")
+            found.append(f"of the class “{words.name(name)}”")
         return found
 
 

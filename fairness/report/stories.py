@@ -26,6 +26,23 @@ class Story:
     def lead(self) -> Finding:
         return self.findings[0]
 
+    @property
+    def others_in_breach(self) -> str:
+        """A sentence, if the story has breaches for other groups."""
+        whose = dict.fromkeys(words.slice_of(f.row) for f in self.findings if f.status == "breach")
+        others = [who for who in whose if who != words.slice_of(self.lead.row)]
+        return f"Also in breach: {words.listed(others, 4)}." if others else ""
+
+    def is_mirrored_by(self, finding: Finding) -> bool:
+        """Whether another group mainly lacks what this one has too much of."""
+        is_peer = all(self.lead.row[c] == finding.row[c] for c in ("metric", "attribute"))
+        surplus = Surplus.of(self.results, finding.row) if is_peer else None
+        if surplus is None or self.surplus is None or finding.row["group"] is None:
+            return False
+        # Places are pooled throughout only for a group that completes the others' sum.
+        is_opposite = surplus.named.empty or self.surplus.likeness(surplus) <= -_ALIKE
+        return is_opposite or self.surplus.is_mirrored_by(surplus)
+
     @cached_property
     def surplus(self) -> Surplus | None:
         return Surplus.of(self.results, self.lead.row)
@@ -50,6 +67,11 @@ def _by_cause(results: Results, found: list[Finding]) -> list[Story]:
     found = sorted(found, key=lambda finding: (finding.urgency, finding.is_favoured))
     if found[0].comparison.about != "places" or found[0].simulated:
         return [Story(results, found)]
+    # A group that is steered is further off than those that only mirror it.
+    found.sort(key=lambda f: (f.urgency, (f.row["baseline"] or 0) - (f.row["value"] or 0)))
+    found[:_MOST_COMPARED] = sorted(
+        found[:_MOST_COMPARED], key=lambda f: (f.urgency, not _names_places(results, f))
+    )
     told: list[Story] = []
     of_group: dict[tuple[object, ...], Story] = {}
     of_metric: dict[tuple[object, ...], Story] = {}
@@ -71,10 +93,11 @@ def _by_cause(results: Results, found: list[Finding]) -> list[Story]:
     return told
 
 
+def _names_places(results: Results, finding: Finding) -> bool:
+    surplus = Surplus.of(results, finding.row)
+    return surplus is not None and not surplus.named.empty
+
+
 def _shares_a_cause(story: Story, finding: Finding, surplus: Surplus) -> bool:
-    """A group whose places are all pooled was pooled because it mirrors the other groups."""
-    is_peer = all(story.lead.row[c] == finding.row[c] for c in ("metric", "attribute"))
-    if surplus.named.empty or story.surplus is None:
-        return is_peer and surplus.named.empty
-    is_mirror = is_peer and story.surplus.is_mirrored_by(surplus)
-    return is_mirror or story.surplus.likeness(surplus) >= _ALIKE
+    is_alike = story.surplus is not None and abs(story.surplus.likeness(surplus)) >= _ALIKE
+    return is_alike or story.is_mirrored_by(finding)

@@ -78,11 +78,11 @@ class Surplus:
         return self.named.iloc[: -count - 1 : -1]
 
     def likeness(self, other: "Surplus") -> float:
-        """Near 1 if both favour the same outcomes, or if one is the other's mirror."""
+        """Near 1 if both favour the same outcomes, and near −1 if one is the other's mirror."""
         if self.axis != other.axis:
             return 0
         own, theirs = self._direction, other._direction
-        return abs(sum(amount * theirs.get(name, 0) for name, amount in own.items()))
+        return sum(amount * theirs.get(name, 0) for name, amount in own.items())
 
     def is_mirrored_by(self, other: "Surplus") -> bool:
         """Whether the other mostly lacks this one's surplus, in places too rare to name."""
@@ -109,7 +109,11 @@ class Surplus:
             for kind in wanted.intersection(share.place.kinds):
                 of_kinds[kind].append(share)
         together = (
-            Share(Place(kind), sum(s.shown for s in own), sum(s.expected for s in own))
+            Share(
+                Place(f"{len(own):,} places {kind}"),
+                sum(s.shown for s in own),
+                sum(s.expected for s in own),
+            )
             for kind, own in sorted(of_kinds.items())
             if len(own) > 1
         )

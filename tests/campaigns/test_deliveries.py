@@ -83,7 +83,7 @@ def test_the_report_explains_it_and_names_no_user(night):
     page = readable(night.report())
     assert "covers blue (colour) less" in page and "user-1" not in page
     assert (
-        "at a lower rate than the rest" in page and "Regions that are treated differently" in page
+        "At a lower rate than the rest" in page and "Regions that are treated differently" in page
     )
     assert all(night.figure(name).axes for name in ("fence", "audience", "make_up", "scan"))
 

@@ -106,3 +106,19 @@ def test_the_report_has_each_part_and_no_user(run):
     for title in ("Against the baseline", "Like with like", "Visited, and never shown", "How good"):
         assert title in page
     assert "user-0" not in page and run.figure("changes", metric="hit_rate_change").axes
+
+
+def test_a_group_that_is_sent_out_of_town_gets_no_pass(spark):
+    venues = town.VENUES.assign(lat=town.VENUES["lat"] + (town.VENUES["owner"] == "chain"))
+    joint = {"name": "even", "of": ["group", "location"], "target": "uniform"}
+    square = {"kind": "square", "centre": [48.2, 16.35], "side_m": 20_000, "cells": 1}
+    config = town.config(locations=square, criteria=[joint]) | {"limits": {"parity_kl": 0.05}}
+    given = {"venues": venues, "groups": town.inputs()["groups"]}
+    run = fairness.audit(config, spark=spark, recommendations=LISTS, **given)
+    rows = run.measurements.query("metric == 'parity_kl' and group == 'old'")
+    assert rows.set_index("recommender")["verdict"].to_dict() == {
+        "nearby": "pass",
+        "retrained": "pass",
+        "steered": "inconclusive",
+    }
+    assert any("unevenly by group" in warning for warning in run.manifest["warnings"])

@@ -55,6 +55,7 @@ def test_a_bias_its_mirror_and_its_other_metrics_are_one_story_and_another_bias_
     )
     told = [[finding.row["group"] for finding in story.findings] for story in stories(run)]
     assert told == [["steered", "mirror", "steered"], ["to the zoo"], ["steered"]]
+    assert stories(run)[0].others_in_breach == "Also in breach: mirror (country)."
     assert "They come down to 2 stories" in headline(run).detail
 
 
@@ -70,7 +71,7 @@ def test_a_group_that_only_lacks_the_favoured_places_is_in_that_story_even_if_th
 
 def test_the_cause_is_told_in_shares_and_counts_with_a_plain_size():
     assert tell(stories(with_shares({"Italy": STEERED}))[0]).what == [
-        "The venues named “Mall Outlet” get 48.0% of the recommendations for Italy (about 1,900 "
+        "2 places named “Mall Outlet” get 48.0% of the recommendations for Italy (about 1,900 "
         "of 4,000), against 14.0% for everyone.",
         "34 of every 100 recommendations would have to change to match.",
         "Opera gets only 20.0% of the recommendations for Italy (about 800 of 4,000), against "
@@ -110,6 +111,7 @@ def test_the_cost_of_a_repair_stands_in_its_story():
     cost = key | {"metric": "hit_rate", "group": "Italy", "value": 0.38, "change": -0.02}
     run = with_shares({"Italy": STEERED}, rerank_curve=curve, rerank_cost=[cost | {"chosen": True}])
     repair = tell(stories(run)[0]).repair
+    assert "still above the limit of 0.1" in repair and "not shown" in tell(stories(run)[0]).step
     assert "from 0.9 to 0.2, and keeps 97.0%" in repair and "from 40.0% to 38.0%" in repair
     assert 'attribute = "country"' in tell(stories(with_shares({"Italy": STEERED}))[0]).config
 

@@ -41,7 +41,7 @@ def _quality(mean: Metric, worse: Literal["higher", "lower"] = "lower") -> Quali
     # The built-in recommenders' `mrr` needs no outcomes, but its gap and its change do.
     base = mean if mean.inputs else _of_outcomes(mean.name, mean.title, "", unit=mean.unit)
     title = lowered(mean.title)
-    claim = f"for {{who}}, {{what}} has a {worse} {title} than for"
+    claim = f"for {{who}}, {{what}} gives a {worse} {title} than for"
     worse_than = partial(Comparison, worse=worse, is_signed=True, about="quality")
     gap = replace(
         base,

@@ -35,7 +35,7 @@ def tell(story: Story) -> Telling:
         return Telling([f"{words.sentence(words.name(lead.row['reason'] or '', 600))}."], step=step)
     told = _TELLERS[lead.comparison.about](story)
     if lead.is_shut_out:
-        what = ["This group is missing from the log, though chance cannot explain that."]
+        what = ["This group is missing from the log, and chance cannot explain that."]
         step = "Find out why these people get nothing: look at eligibility rules and at the export."
         told = Telling(what, step=step)
     if lead.status == "inconclusive":

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fairness.report import words
 from fairness.report.lookup import lookup
-from fairness.report.maps import fence_map, regions_map
+from fairness.report.maps import fence_map, ground, regions_map
 from fairness.report.stories import Story
 from fairness.report.tables import listing
 from fairness.report.telling import rates
@@ -70,11 +70,15 @@ def delivery(story: Story) -> Telling:
 def _to_reach(story: Story) -> str:
     """What would bring the group to its limit, or without one to the others."""
     row, rate = story.lead.row, story.lead.comparison.rate
-    own = rates.of_groups(story).get(row["group"])
-    if not (own and rate and row["value"] and own["users"]) or story.lead.is_favoured:
+    every = rates.of_groups(story)
+    own = every.get(row["group"])
+    if not (own and rate and own["users"]) or row["value"] is None or story.lead.is_favoured:
         return ""
     if story.lead.is_ratio:
-        rise = own["value"] * ((row["limit"] or 1) / row["value"] - 1)
+        top = (
+            own["value"] / row["value"] if row["value"] else max(r["value"] for r in every.values())
+        )
+        rise = top * (row["limit"] or 1) - own["value"]
     else:
         rise = row["value"] - (row["limit"] or 0)
     if rise <= 0:
@@ -125,9 +129,9 @@ def _against_the_audience(story: Story) -> Telling:
 def regions(story: Story) -> Telling:
     found = lookup(story.results).rows("scan_regions", campaign=story.lead.row["campaign"])
     what = [
-        f"In {words.region(row)}, {words.percent(row['rate'])} were targeted, against "
+        f"{opening} {_region(story, row)}, {words.percent(row['rate'])} were targeted, against "
         f"{words.percent(row['rate_outside'])} elsewhere."
-        for row in found[:2]
+        for opening, row in zip(("In", "In another region,"), found, strict=False)
     ]
 
     def details() -> Details:
@@ -135,7 +139,7 @@ def regions(story: Story) -> Telling:
         cells = (
             [
                 str(number) if drawn and row["lat"] is not None else "",
-                words.region(row),
+                _region(story, row),
                 *(words.percent(row[column]) for column in ("rate", "rate_outside")),
                 words.count(row["users"]),
             ]
@@ -144,12 +148,19 @@ def regions(story: Story) -> Telling:
         return listing(["#No.", "Region", "#Targeted", "#Elsewhere", "#People"], cells), drawn
 
     return Telling(
-        what or [story.lead.metric.sentence],
+        what or ["No single region can be named as different beyond chance."],
         _to_even_out(found),
         "Look for a rule or a bid that singles out these regions, and ask who lives there.",
         title="Regions that are treated differently",
         details=details,
     )
+
+
+def _region(story: Story, row: Row) -> str:
+    """A circle goes by the area that its centre is in."""
+    if row["area"] is None and (area := ground(story.results).area_at(row["lat"], row["lon"])):
+        return f"a circle of {words.count(row['radius_m'])} m around {area}"
+    return words.region(row)
 
 
 def _to_even_out(found: list[Row]) -> str:

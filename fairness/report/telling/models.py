@@ -6,6 +6,7 @@ from dataclasses import replace
 from fairness.measuring.metric import lowered
 from fairness.report import words
 from fairness.report.lookup import lookup
+from fairness.report.maps import NUMBERED_AREAS, exposure_map
 from fairness.report.stories import Story
 from fairness.report.tables import amount, listing
 from fairness.report.telling import rates
@@ -30,7 +31,7 @@ def quality(story: Story) -> Telling:
         repair = f"About {people} more of these people would need a list that hits. "
     return replace(
         rates.tell(story),
-        repair=repair + "Re-ranking does not close this gap; that takes a change to the model.",
+        repair=repair + "placefair has no repair for this gap, which takes a change to the model.",
         step="Ask the model's owner how it does for this group. To see whether habits or "
         "districts explain the gap, set recommenders.within.",
     )
@@ -76,8 +77,8 @@ def exposure(story: Story) -> Telling:
     what = [story.lead.metric.sentence]
     if row["value"] is not None:
         what = [
-            f"They are shown {words.count(100 * row['value'])} times for every 100 that their "
-            "share of visits would give them."
+            f"{_venues(story, row)} are shown {words.count(100 * row['value'])} times for every "
+            "100 that their share of visits would give them."
         ]
     if not repair:
         repair = NOT_MEASURED
@@ -85,12 +86,26 @@ def exposure(story: Story) -> Telling:
         config = f'[recommenders.rerank]\ncriterion = "exposure_ratio"\nattribute = {attribute}'
 
     def details() -> Details:
-        kinds = lookup(story.results).groups(row, row["metric"]).values()
+        found = lookup(story.results).groups(row, row["metric"]).values()
+        kinds = sorted(found, key=lambda each: each["value"])
+        drawn = exposure_map(story.results, kinds) if row["attribute"] == "area" else None
         cells = (
-            [words.name(each["group"]), words.number(each["value"]), words.count(each["users"])]
-            for each in sorted(kinds, key=lambda each: each["value"])
+            [
+                str(number) if drawn and number <= NUMBERED_AREAS else "",
+                _venues(story, each),
+                words.number(each["value"]),
+                words.count(each["users"]),
+            ]
+            for number, each in enumerate(kinds, 1)
         )
-        return listing(["Kind of venue", "#Shown over visited", "#Visitors"], cells), None
+        return listing(["#No.", "Venues", "#Shown over visited", "#Visitors"], cells), drawn
 
     step = "Give these venues more room in the model, or re-rank for exposure, which uses no group."
     return Telling(what, repair, step, config, f"Venues by {words.name(row['attribute'])}", details)
+
+
+def _venues(story: Story, row: Row) -> str:
+    areas = (
+        lookup(story.results).rows("areas", area=row["group"]) if row["attribute"] == "area" else []
+    )
+    return f"Venues in {words.region(areas[0])}" if areas else words.sentence(words.whom(row))

@@ -9,11 +9,12 @@ from fairness.recommenders.settings import PAPER_CRITERIA
 from fairness.report import words
 from fairness.report.lookup import lookup
 from fairness.report.maps import surplus_map
+from fairness.report.places import places
 from fairness.report.stories import Story
 from fairness.report.surplus import Share, Surplus
 from fairness.report.tables import Cell, Rich, listing, unfolding
 from fairness.report.telling.parts import NOT_MEASURED, Details, Telling
-from fairness.report.telling.repairs import reranking
+from fairness.report.telling.repairs import reaches_the_limit, reranking
 
 _NUMBERED = 5  # Of those shown too much, and again of those shown too little.
 _LISTED = 100
@@ -32,8 +33,10 @@ def tell(story: Story) -> Telling:
     repair, config = reranking(story), ""
     if story.lead.simulated:
         step = "Nobody was shown this. Weigh it if you plan to ship a model of this kind."
-    elif repair:
+    elif repair and reaches_the_limit(story):
         step = "Mend what causes this in the model, or serve the re-ranking that this run stored."
+    elif repair:
+        step = "Mend what causes this in the model. The re-ranking is not shown to be enough."
     else:
         step = "Ask the model's owner why it favours these places, and measure a repair."
         repair = NOT_MEASURED
@@ -60,14 +63,23 @@ def _target(story: Story) -> tuple[str, str]:
     target = targets.get(story.lead.metric.name)
     if isinstance(target, dict) and "group" in target:
         return f"for {words.name(target['group'])}", f"To {words.name(target['group'])}"
+    if target == "overall" and story.lead.row["topic"] is not None:
+        return "over all places", "All places"
     if target == "history" and story.lead.row["group"] is None:
         return "of people's visits", "Of visits"
     return _TARGETS.get(str(target), _OTHER_TARGET)
 
 
 def _shown(story: Story, surplus: Surplus) -> list[str]:
-    group, against = story.lead.row["group"], _target(story)[0]
-    whose = f"the recommendations for {words.name(group)}" if group else "all recommendations"
+    row, against = story.lead.row, _target(story)[0]
+    whose = (
+        f"the recommendations for {words.name(row['group'])}"
+        if row["group"]
+        else "the recommendations"
+    )
+    if row["topic"] is not None:
+        given = places(story.results).get(row["topic"])
+        whose += f" at {given.title}" if given else f" of {words.name(row['topic'])}"
 
     def told(share: Share, subject: str = "", verb: str = "gets") -> str:
         place, expected = share.place, f"{words.percent(share.expected)} {against}"
@@ -85,13 +97,15 @@ def _shown(story: Story, surplus: Surplus) -> list[str]:
         )
 
     if cause := surplus.cause:
-        said = [told(cause, words.sentence(cause.place.name), "get")]
+        said = [told(cause, cause.place.name, "get")]
     else:
         said = list(map(told, surplus.shares(surplus.most(1))))
     said += [told(share, verb="gets only") for share in surplus.shares(surplus.least(1))]
     pooled, largest = surplus.pooled, surplus.named["surplus"].abs().max()
-    if not cause and pooled and abs(pooled.shown - pooled.expected) > 2 * largest:
-        said.insert(0, told(pooled, "All that is pooled and not named"))
+    if cause and pooled:
+        said.append("More such places may be among those that are not named.")
+    elif pooled and pooled.shown < 0.5 and abs(pooled.shown - pooled.expected) > 2 * largest:
+        said.insert(0, told(pooled, "The places that are not named", "get"))
     return [*said[:1], _to_change(story, surplus), *said[1:]]
 
 
@@ -111,17 +125,28 @@ def _geography(story: Story) -> list[str]:
     found, row = lookup(story.results), story.lead.row
     for name in (row["metric"], PARITY_WITHIN):
         metric = story.results.metrics[name]
-        within, across = found.value(row, name), found.value(row, across_strata(metric).name)
-        if within is not None and across is not None:
-            explained = found.value(row, explained_by_strata(metric).name)
-            said = (
-                f"Among people of the same stratum, such as a home district, the divergence from "
-                f"the others is {words.number(within)}; with strata ignored it is "
-                f"{words.number(across)}."
+        within, across = found.beside(row, name), found.value(row, across_strata(metric).name)
+        if within is None or across is None:
+            continue
+        value, chance = (words.number(within[column]) for column in ("value", "baseline"))
+        said = (
+            f"Compared only with people of the same {_stratum(story, name)}, the divergence is "
+            f"{value}, where chance alone gives {chance}. Compared with them wherever they are, it "
+            f"is {words.number(across)}."
+        )
+        if (explained := found.value(row, explained_by_strata(metric).name)) is not None:
+            said += (
+                f" The strata alone would give {words.percent(explained)} of that second figure."
             )
-            share = f" The strata alone explain {words.percent(explained)} of the difference."
-            return [said if explained is None else said + share]
+        return [said]
     return []
+
+
+def _stratum(story: Story, criterion: str) -> str:
+    section = story.results.manifest.config["recommenders"]
+    own = (each.get("within") for each in section["criteria"] if each["name"] == criterion)
+    within = next(own, section.get("within"))
+    return words.name(within.replace("_", " ")) if isinstance(within, str) else "home cell"
 
 
 def _details(story: Story, surplus: Surplus) -> Details:
@@ -161,5 +186,7 @@ def _note(story: Story, surplus: Surplus, listed: int) -> str:
         notes.append(f"The stored table shares has all {len(surplus.named):,}.")
     if surplus.pooled:
         people = config["privacy"]["min_cell_users"]
-        notes.append(f"The last row pools what could single out fewer than {people} people.")
+        notes.append(
+            f"“{surplus.pooled.place.name}” pools what could single out fewer than {people} people."
+        )
     return " ".join(notes)

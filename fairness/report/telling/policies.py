@@ -13,11 +13,11 @@ def policy(story: Story) -> Telling:
     row, found = story.lead.row, lookup(story.results)
     key = {column: row[column] for column in ("topic", "digits", "k", "distance")}
     costs = [
-        f"Capping every gap at {words.points(each['epsilon'])} would cost "
-        f"{words.percent(each['value'] / revenue)} of this policy's revenue."
-        for each in found.rows("measurements", metric="parity_cost", **key)
-        for revenue in [found.value(each, "expected_revenue", epsilon=None)]
-        if each["value"] is not None and revenue
+        f"Capping every gap at {words.points(each['epsilon'])} would take this policy's price of "
+        f"fairness from {words.percent(before)} to {words.percent(each['value'])}."
+        for each in found.rows("measurements", metric="price_of_fairness", **key)
+        for before in [found.value(each, each["metric"], epsilon=None)]
+        if each["epsilon"] is not None and each["value"] is not None and before is not None
     ]
     return replace(
         rates.tell(story),

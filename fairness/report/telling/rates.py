@@ -1,12 +1,13 @@
 """A gap or a ratio, told by the groups' own rates."""
 
+from fairness.disclosure.concealed import CONCEALED
 from fairness.measuring.metric import Metric
 from fairness.report import words
 from fairness.report.lookup import lookup
 from fairness.report.stories import Story
 from fairness.report.tables import Listing, amount, listing
 from fairness.report.telling.parts import Telling
-from fairness.tables import Row
+from fairness.tables import KEY, Row
 
 _MOST_GROUPS = 2_000
 
@@ -14,11 +15,17 @@ _MOST_GROUPS = 2_000
 def tell(story: Story) -> Telling:
     rate = story.lead.comparison.rate
     return Telling(
-        sentences(story) or [story.lead.metric.sentence],
+        sentences(story) or [_without_numbers(story)],
         step="Ask the system's owner why this group differs.",
         title=f"{rate.title}, by group" if rate else "",
         details=lambda: (_table(story), None),
     )
+
+
+def _without_numbers(story: Story) -> str:
+    if story.lead.row["value"] is None:
+        return "Its numbers are concealed, since they would give away a few people's outcomes."
+    return story.lead.metric.sentence
 
 
 def of_groups(story: Story) -> dict[str, Row]:
@@ -39,6 +46,10 @@ def sentences(story: Story) -> list[str]:
         spread = (f"{words.amount(rates[g]['value'], rate)} for {words.name(g)}" for g in ends)
         opening = "The other groups range from" if len(ends) > 1 else "That compares with"
         said.append(f"{opening} {' to '.join(spread)}.")
+    key = {column: row[column] for column in KEY if column != "group"} | {"metric": rate.name}
+    every = lookup(story.results).rows("measurements", **key)
+    if hidden := [each["group"] for each in every if CONCEALED in (each["reason"] or "")]:
+        said.append(f"The rate for {words.listed(hidden, 3)} is concealed, and counts too.")
     return [" ".join(said)]
 
 

@@ -9,13 +9,12 @@ function numberOf(cell) {
   return typeof value === "number" ? value : parseFloat(value.replace("−", "-").replace("∞", "Infinity").replace(/[,<>]/g, ""));
 }
 
-function csvField(cell, isNumber) {
-  let value = valueOf(cell);
+function csvField(value, isNumber) {
   if (value === "–") value = "";
   else if (isNumber) value = String(value).replaceAll("−", "-").replace(/(?<=\d),(?=\d)/g, "");
   // A spreadsheet would run a name such as =1+1.
   else value = String(value).replace(/^(?=\s*[=+\-@])/, "'");
-  return `"${value.replaceAll("\n", "; ").replaceAll('"', '""')}"`;
+  return `"${value.replaceAll('"', '""')}"`;
 }
 
 class Table {
@@ -71,8 +70,14 @@ class Table {
   }
 
   save() {
-    const header = this.headings.map(heading => csvField(heading.textContent, false));
-    const lines = [header, ...this.kept.map(at => this.rows[at].map((cell, column) => csvField(cell, this.isNumber[column])))];
+    // A cell's further lines get a column of their own.
+    const isSplit = this.headings.map((_, column) => this.rows.some(row => String(valueOf(row[column])).includes("\n")));
+    const line = (cells, isNumber) => cells.flatMap((cell, column) => {
+      const [head, ...rest] = String(valueOf(cell)).split("\n");
+      return (isSplit[column] ? [head, rest.join("; ")] : [head]).map(value => csvField(value, isNumber[column]));
+    });
+    const header = this.headings.map(({textContent}, column) => (isSplit[column] ? `${textContent}\nDetails of ${textContent}` : textContent));
+    const lines = [line(header, []), ...this.kept.map(at => line(this.rows[at], this.isNumber))];
     const file = new Blob(["\ufeff", lines.map(line => `${line.join(",")}\r\n`).join("")], {type: "text/csv"});
     const download = `${this.root.dataset.title.toLowerCase().replace(/[^a-z0-9]+/g, " ").trim().replaceAll(" ", "-")}.csv`;
     const href = URL.createObjectURL(file);
