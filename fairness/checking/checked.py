@@ -51,8 +51,13 @@ def check_inputs(
         if checked.counts[name].set_aside.keys() - NOT_REJECTS:
             checked.rejects[name] = rejects_of(frame)
         if kind.rank_column and checked.counts[name].set_aside.keys() & _OFF_THE_MAP:
-            checked.tables[f"{name}_outside"] = frame.where(F.col("reason").isin(*_OFF_THE_MAP))
+            checked.tables[f"{name}_outside"] = _outside(frame)
     return checked
+
+
+def _outside(log: DataFrame) -> DataFrame:
+    """It has no `user`, since these rows must not add anyone to the users of the run."""
+    return log.where(F.col("reason").isin(*_OFF_THE_MAP)).withColumnRenamed("user", "shown_to")
 
 
 def with_all_reasons(

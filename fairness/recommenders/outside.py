@@ -23,7 +23,10 @@ def allow_for_rows_outside(result: AuditResult, settings: Recommenders, data: Au
     """A group that is sent out of town would otherwise look like everyone else."""
     if (outside := data.tables.get("recommendations_outside")) is None:
         return
-    sides = (outside, 1.0), (data.tables["recommendations"], 0.0)
+    sides = (
+        (outside.withColumnRenamed("shown_to", "user"), 1.0),
+        (data.tables["recommendations"], 0.0),
+    )
     rows = stacked(
         logs.shown(log, settings).select("recommender", "user", "count", F.lit(out).alias("is_out"))
         for log, out in sides

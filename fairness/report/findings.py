@@ -14,12 +14,13 @@ from fairness.evidence.intervals import LEVEL
 from fairness.evidence.shut_out import SHUT_OUT
 from fairness.evidence.verdicts import harms
 from fairness.measuring.metric import Comparison, Metric, Owner
+from fairness.recommenders.exposure.metrics import OF_VENUES
 from fairness.report import words
 from fairness.report.changes import SUBJECT
 from fairness.report.lookup import once_for_each_run
 from fairness.report.rows import compared
 from fairness.store.results import Results
-from fairness.tables import KEY, Row, records
+from fairness.tables import AREAS, KEY, PLACES, Row, Table, records
 
 FIRST_SCREEN = 3
 
@@ -122,13 +123,15 @@ class Finding:
                 f"{'It has no value' if self.is_unmeasured else 'Its value is not shown'}; {bound}."
             )
         if self.comparison.about == "regions":
-            value = f"a score of {value}, which says how sure the difference is and not how large"
+            value = f"a score of {value}"
         if self.comparison.tested_by == "nothing" or self.is_shut_out:
             return f"Measured {value}; {bound}."
         if self.row["baseline"] is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
         by_chance = "" if self.comparison.is_signed else f", where chance alone gives {chance}"
         said = f"Measured {value}{by_chance}. The true value is likely {low} to {high}; {bound}."
+        if self.comparison.about == "regions":
+            said += " The score says how sure a difference is, and not how large."
         ends = dict.fromkeys(words.amount(self.row[end], self.metric) for end in ("low", "high"))
         if len(ends) > 1:
             said += f" Sampling aside, the data puts it between {' and '.join(ends)}."
@@ -182,6 +185,7 @@ def comparisons(results: Results) -> pd.DataFrame:
         status=_status(rows, harm),
         strength=_strength(harm),
         size=_size(rows, harm, results),
+        place_name=_place_names(rows, results),
         settings=rows.groupby(SUBJECT, dropna=False)["metric"].transform("size"),
     )
     rows["urgency"] = rows["status"].map(list(STATUSES).index)
@@ -214,6 +218,17 @@ def _status(rows: pd.DataFrame, harm: pd.DataFrame) -> pd.Series:
     }
     unjudged = np.select(list(cases.values()), list(cases), "untested")
     return rows["verdict"].where(rows["verdict"].notna(), unjudged)
+
+
+def _place_names(rows: pd.DataFrame, results: Results) -> pd.Series:
+    """Where a row is about one location, or about the venues of one area."""
+
+    def names(table: Table) -> pd.Series:
+        return results.details.get(table.name, table.conform()).set_index([*table.key])["name"]
+
+    is_area = (rows["group_source"] == OF_VENUES) & (rows["attribute"] == "area")
+    of_location = rows["topic"].map(names(PLACES)).where(rows["recommender"].notna())
+    return rows["group"].map(names(AREAS)).where(is_area, of_location)
 
 
 def _size(rows: pd.DataFrame, harm: pd.DataFrame, results: Results) -> pd.Series:

@@ -29,7 +29,10 @@ class Story:
     @property
     def others_in_breach(self) -> str:
         """A sentence, if the story has breaches for other groups."""
-        whose = dict.fromkeys(words.slice_of(f.row) for f in self.findings if f.status == "breach")
+        breaches = (finding for finding in self.findings if finding.status == "breach")
+        whose = dict.fromkeys(
+            words.slice_of(f.row) for f in breaches if f.row["group"] or f.row["topic"]
+        )
         others = [who for who in whose if who != words.slice_of(self.lead.row)]
         return f"Also in breach: {words.listed(others, 4)}." if others else ""
 

@@ -53,7 +53,7 @@ def unfolding(text: str, items: Sequence[str]) -> Rich:
 
 def facets(row: Row) -> Facets:
     """A row of `findings.comparisons` has all five."""
-    names = (row.get(column) for column in ("attribute", "group"))
+    names = row.get("attribute"), row.get("group") and (row.get("place_name") or row["group"])
     return (
         words.system_label(row),
         *(name and words.name(name) for name in names),

@@ -118,6 +118,8 @@ def place(text: str) -> str:
 
 
 def whom(key: Row) -> str:
+    if key.get("group_source") == OF_VENUES and key.get("place_name"):
+        return f"venues in {place(key['place_name'])}"
     if key.get("group_source") == OF_VENUES:
         return f"venues whose {name(key['attribute'])} is {name(key['group'])}"
     if key.get("group") is not None:
@@ -145,8 +147,10 @@ def system_label(key: Row) -> str | None:
 
 
 def slice_of(key: Row) -> str:
-    given = f", given {name(key['topic'])}" if key.get("recommender") and key.get("topic") else ""
-    return whom(key) + given
+    if not (key.get("recommender") and key.get("topic")):
+        return whom(key)
+    given = place(key["place_name"]) if key.get("place_name") else name(key["topic"])
+    return f"{whom(key)}, given {given}"
 
 
 def setting(key: Row) -> str:

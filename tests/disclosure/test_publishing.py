@@ -55,8 +55,12 @@ def test_verdicts_stay_and_numbers_go(exact, limit):
 def test_a_concealed_finding_is_still_reported(exact, limit, label):
     run, _ = run_of(exact, limit)
     page = readable(run.report())
-    assert "reaches west (side) at a lower rate" in page and "Values concealed" in page
-    assert "Its value is not shown" in page and "0.49" not in page and "Not computed" not in page
+    assert "At a higher rate than the rest" in page and "Values concealed" in page
+    assert (
+        "Concealed: with the other rows" in page
+        and "0.49" not in page
+        and "Not computed" not in page
+    )
     assert run.summary()[1].startswith(f"1. {label}")
 
 
