@@ -76,7 +76,8 @@ def real_data():
 def pytest_generate_tests(metafunc):
     if "spark" not in metafunc.fixturenames:
         return
-    marks = {mark.name: mark for mark in metafunc.definition.iter_markers()}
+    # A test's own mark outranks its module's.
+    marks = {mark.name: mark for mark in reversed(list(metafunc.definition.iter_markers()))}
     engines = [] if "jvm" in marks else ["embedded"]
     if mark := marks.get("jvm") or marks.get("each_engine"):
         long = [pytest.mark.long] if mark.kwargs.get("long_on_jvm") else []

@@ -49,6 +49,7 @@ def test_vienna_by_venue(spark, real_data, tmp_path):
     assert not {"Hungary", "Russia"} & set(run.table("shares")["group"])
 
 
+@pytest.mark.each_engine(long_on_jvm=True)
 def test_vienna_on_the_grid_in_many_partitions(spark, real_data, tmp_path):
     many = {
         "spark.sql.shuffle.partitions": "5",
