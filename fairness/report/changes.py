@@ -3,6 +3,7 @@
 import pandas as pd
 
 from fairness.evidence.breaches import CONTINUING, ENDED
+from fairness.evidence.inference import TIE
 from fairness.evidence.intervals import LEVEL
 from fairness.report import words
 from fairness.report.rows import compared
@@ -65,7 +66,7 @@ def _since(results: Results, date: str, rows: pd.DataFrame) -> list[str]:
     parts = [_tally(real), _tally(rows[rows["simulated"]], "in simulations, ")]
     lines = [f"Since {date}: {'; '.join(filter(None, parts)) or 'no breach began or ended'}."]
     first = records((rows if real.empty else real).head(1))[0]
-    if first["turned"] or first["change"]:
+    if first["turned"] or (first["move"] or 0) > TIE:
         gone = "Ended" if first["status"] == ENDED else "Not cleared, though no longer a breach"
         kind = "New" if first["new"] else gone if first["turned"] else "Largest move"
         p = first["p_change"]
