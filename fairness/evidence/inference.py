@@ -17,6 +17,7 @@ UNKNOWN_MIX = (
 )
 
 TIE = 1e-10  # Sums in another order differ in their last bits.
+NOTHING = 1e-9  # What subtracting all of a sum can leave.
 
 
 @dataclass(frozen=True)

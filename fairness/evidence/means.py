@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from fairness.evidence.inference import (
+    NOTHING,
     UNKNOWN_MIX,
     reaching,
     with_second_estimate,
@@ -24,8 +25,6 @@ from fairness.groups.members import Members, head_count, too_small
 from fairness.measuring.audit import Sampling
 from fairness.measuring.measurement import Measurement
 from fairness.seeds import derive_seed, generator
-
-_NOBODY = 1e-9  # What subtracting all of a sum can leave.
 
 
 @dataclass(frozen=True)
@@ -164,7 +163,7 @@ class GroupMeans:
                 np.moveaxis(side.reshape(*side.shape[:-1], *shape), -3, 0)
                 for side in (sums, _rest(sums))
             )
-            is_compared = (users > _NOBODY) & (others > _NOBODY)
+            is_compared = (users > NOTHING) & (others > NOTHING)
             gaps = np.where(is_compared, scores / users - theirs / others, 0)
             return users * is_compared, np.where(is_compared, others, 0), gaps
 
@@ -242,7 +241,7 @@ class GroupMeans:
 
 def _mean(sums: np.ndarray) -> np.ndarray:
     scores, users = np.split(sums, 2, axis=-1)
-    return np.where(users > _NOBODY, scores / users, np.nan)
+    return np.where(users > NOTHING, scores / users, np.nan)
 
 
 def _rest(by_group: np.ndarray) -> np.ndarray:

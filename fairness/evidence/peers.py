@@ -20,13 +20,11 @@ from fairness.evidence.divergence import (
     sure_bias,
 )
 from fairness.evidence.dominance import busiest_shares
-from fairness.evidence.inference import Replicates
+from fairness.evidence.inference import NOTHING, Replicates
 from fairness.evidence.intervals import LEVEL, around_divergence, quietly
 from fairness.evidence.resampling import FEW_REPLICATES, Resampler, Statistic
 from fairness.evidence.strata import Strata
 from fairness.seeds import generator
-
-_NOTHING = 1e-9  # What subtracting all of a sum can leave.
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,10 @@ class Peers:
         sums = members.T @ rows
         most = busiest_shares(members, rows) * sums
         if isinstance(self.who, int):
-            return np.full(len(sums), most[self.who] / max(sums[self.who], _NOTHING))
+            return np.full(len(sums), most[self.who] / max(sums[self.who], NOTHING))
         second, first = np.sort(np.append(most, 0))[-2:]
         whole = rows.sum() if self.who == "overall" else sums.sum() - sums
-        return np.where(most == first, second, first) / np.maximum(whole, _NOTHING)
+        return np.where(most == first, second, first) / np.maximum(whole, NOTHING)
 
 
 class PeerTest:
@@ -100,7 +98,7 @@ class PeerTest:
         rows = self._test.counts.sum(axis=1)
         heads = (self._members.T @ self._by_stratum(rows > 0)).toarray()
         own, others = heads[:-1], self._peers.others(heads)
-        is_compared = (own > _NOTHING) & (others > _NOTHING)
+        is_compared = (own > NOTHING) & (others > NOTHING)
         kept = (self._in_strata(self.observed)[0, :-1] * is_compared).sum(axis=1)
         with quietly():
             left_out = 1 - kept / (self._test.members.T @ rows)
@@ -145,13 +143,13 @@ class PeerTest:
         with quietly():
             chance = np.nanmean(free, axis=0)
             share = (np.nanmean(within, axis=0) - chance) / (value - chance)
-            is_clear = value > np.nanquantile(free, 1 - LEVEL, axis=0) + _NOTHING
+            is_clear = value > np.nanquantile(free, 1 - LEVEL, axis=0) + NOTHING
         return value, np.where(is_clear, share.clip(0, 1), np.nan)
 
     def _sides(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own, others = sums[:, :-1], self._peers.others(sums)
         rows, theirs = self._in_strata(own), self._in_strata(others)
-        is_compared = theirs > _NOTHING
+        is_compared = theirs > NOTHING
         if self._peers.who == "overall":
             others, theirs = others + own, theirs + rows
         scale = np.divide(rows, theirs, out=np.zeros_like(rows), where=is_compared)
@@ -216,4 +214,4 @@ class PeerTest:
         )
         others = self._peers.others
         own = sums[:-1] ** 2 > WELL_FILLED * squares[:-1]
-        return own & (others(sums) ** 2 > WELL_FILLED * others(squares) + _NOTHING)
+        return own & (others(sums) ** 2 > WELL_FILLED * others(squares) + NOTHING)

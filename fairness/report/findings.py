@@ -35,7 +35,7 @@ STATUSES = {
     "too_small": "Too few people",
     "missing": "Not computed",
 }
-_NOTABLE = "breach", "inconclusive", "signal"
+NOTABLE = "breach", "inconclusive", "signal"
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Finding:
 
     @property
     def is_notable(self) -> bool:
-        return self.status in _NOTABLE
+        return self.status in NOTABLE
 
     @property
     def is_unmeasured(self) -> bool:
@@ -275,7 +275,7 @@ def findings(results: Results) -> list[Finding]:
     rows = comparisons(results).merge(courses, on=KEY, how="left")
     rows = rows[rows["value"].notna() | is_concealed(rows) | (rows["status"] == "inconclusive")]
     rows = rows[(rows["status"] != "pass") & ~_mirrors(results, rows)].reset_index(drop=True)
-    return as_findings(results, rows[rows["status"].isin(_NOTABLE) | (rows.index < FIRST_SCREEN)])
+    return as_findings(results, rows[rows["status"].isin(NOTABLE) | (rows.index < FIRST_SCREEN)])
 
 
 def _mirrors(results: Results, rows: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,7 @@ import pandas as pd
 from fairness.report import words
 from fairness.report.changes import SUBJECT
 from fairness.report.course import sparkline
-from fairness.report.findings import Finding, anchor, as_findings, comparisons
+from fairness.report.findings import NOTABLE, Finding, anchor, as_findings, comparisons
 from fairness.report.headline import completeness
 from fairness.report.pages import render_page
 from fairness.report.payload import Payload
@@ -32,10 +32,8 @@ _COUNTED = {"breach": "#Breaches", "inconclusive": "#Undecided", "pass": "#Withi
 @dataclass(frozen=True)
 class _Night:
     manifest: Manifest
-    counts: Mapping[str, int]
-    """Of the real systems' comparisons, by status."""
     rows: pd.DataFrame
-    """Those comparisons."""
+    """The real systems' comparisons."""
 
     @property
     def report(self) -> str:
@@ -46,7 +44,7 @@ def write_index(archive: Archive) -> None:
     def page() -> str:
         runs = real_nights(archive) or archive.current()
         recent = [_night(archive, run_id) for run_id in list(runs.values())[-TREND_NIGHTS:]]
-        return render_index(recent, dict(list(runs.items())[:-TREND_NIGHTS]))
+        return _page(recent, dict(list(runs.items())[:-TREND_NIGHTS]))
 
     archive.folder.write(archive.beside_runs(INDEX), archive.skipping_damage(page).encode())
 
@@ -55,15 +53,14 @@ def _night(archive: Archive, run_id: str) -> _Night:
     path = archive.run_path(run_id)
     manifest = read_manifest(archive.folder, path)
     rows = comparisons(Results(manifest, read_measurements(archive.folder, path), {}))
-    rows = rows[~rows["simulated"]]
-    return _Night(manifest, rows["status"].value_counts().to_dict(), rows)
+    return _Night(manifest, rows[~rows["simulated"]])
 
 
 def _report_of(run_id: str) -> str:
     return f"runs/{run_id}/{REPORT}"
 
 
-def render_index(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> str:
+def _page(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> str:
     findings = _findings(nights)
     return render_page(
         "index.html",
@@ -78,11 +75,11 @@ def render_index(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> str:
 def _nights(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> Listing:
     def rows() -> Iterator[list[Cell]]:
         for night in reversed(nights):
-            data = completeness(night.manifest)
+            data, counts = completeness(night.manifest), night.rows["status"].value_counts()
             yield [
                 link(str(night.manifest.date), night.report),
                 data.text if data.status == "pass" else f"{data.text}\n{data.detail}",
-                *(words.count(night.counts.get(status, 0)) for status in _COUNTED),
+                *(words.count(counts.get(status, 0)) for status in _COUNTED),
             ]
         for date, run_id in reversed(list(older.items())):
             yield [link(str(date), _report_of(run_id)), "", *[words.EMPTY] * len(_COUNTED)]
@@ -96,7 +93,7 @@ def _findings(nights: Sequence[_Night]) -> Listing:
     """What breached on any of the nights, and the last night's other findings."""
     if not nights:
         return listing([], [])
-    notable = nights[-1].rows.query("status in ('breach', 'inconclusive', 'signal')")
+    notable = nights[-1].rows[nights[-1].rows["status"].isin(NOTABLE)]
     breached = [night.rows.query("status == 'breach'") for night in reversed(nights)]
     subjects = pd.concat([rows[SUBJECT] for rows in (*breached, notable)]).drop_duplicates()
     note = f"The first {_MOST_FINDINGS:,} of {len(subjects):,} are listed."

@@ -33,11 +33,7 @@ def tell(story: Story) -> Telling:
     if lead.is_unmeasured:
         step = "Add the inputs that this metric needs, or correct the limit's name."
         return Telling([f"{words.sentence(words.name(lead.row['reason'] or '', 600))}."], step=step)
-    told = _TELLERS[lead.comparison.about](story)
-    if lead.is_shut_out:
-        what = ["This group is missing from the log, and chance cannot explain that."]
-        step = "Find out why these people get nothing: look at eligibility rules and at the export."
-        told = Telling(what, step=step)
+    told = _shut_out() if lead.is_shut_out else _TELLERS[lead.comparison.about](story)
     if lead.status == "inconclusive":
         is_incomplete = story.results.manifest.incomplete
         first = (
@@ -50,6 +46,12 @@ def tell(story: Story) -> Telling:
     if lead.status != "breach" and not lead.simulated and lead.comparison.about != "visits":
         return replace(told, step=_NO_LIMIT.format(metric=lead.metric.name))
     return told
+
+
+def _shut_out() -> Telling:
+    what = ["This group is missing from the log, and chance cannot explain that."]
+    step = "Find out why these people get nothing: look at eligibility rules and at the export."
+    return Telling(what, step=step)
 
 
 def _what_would_decide(finding: Finding) -> str:

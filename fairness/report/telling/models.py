@@ -1,6 +1,5 @@
 """Stories of a recommender's quality, of a new model, and of the venues' side."""
 
-import json
 from dataclasses import replace
 
 from fairness.measuring.metric import lowered
@@ -11,7 +10,7 @@ from fairness.report.stories import Story
 from fairness.report.tables import amount, listing
 from fairness.report.telling import rates
 from fairness.report.telling.parts import NOT_MEASURED, Details, Telling
-from fairness.report.telling.repairs import reranking
+from fairness.report.telling.repairs import rerank_config, reranking
 from fairness.store.results import Results
 from fairness.tables import Row
 
@@ -82,8 +81,7 @@ def exposure(story: Story) -> Telling:
         ]
     if not repair:
         repair = NOT_MEASURED
-        attribute = json.dumps(row["attribute"], ensure_ascii=False)
-        config = f'[recommenders.rerank]\ncriterion = "exposure_ratio"\nattribute = {attribute}'
+        config = rerank_config("exposure_ratio", row["attribute"])
 
     def details() -> Details:
         found = lookup(story.results).groups(row, row["metric"]).values()

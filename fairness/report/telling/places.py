@@ -1,7 +1,5 @@
 """A divergence, told by what is shown more and less than its target has it."""
 
-import json
-
 import pandas as pd
 
 from fairness.recommenders.metrics import PARITY_WITHIN, across_strata, explained_by_strata
@@ -14,7 +12,7 @@ from fairness.report.stories import Story
 from fairness.report.surplus import Share, Surplus
 from fairness.report.tables import Cell, Rich, listing, unfolding
 from fairness.report.telling.parts import NOT_MEASURED, Details, Telling
-from fairness.report.telling.repairs import reaches_the_limit, reranking
+from fairness.report.telling.repairs import reaches_the_limit, rerank_config, reranking
 
 _NUMBERED = 5  # Of those shown too much, and again of those shown too little.
 _LISTED = 100
@@ -40,12 +38,7 @@ def tell(story: Story) -> Telling:
     else:
         step = "Ask the model's owner why it favours these places, and measure a repair."
         repair = NOT_MEASURED
-        metric = row["metric"] if surplus else "parity_kl"
-        lines = {"criterion": metric, "attribute": row["attribute"]}
-        config = "\n".join(
-            ["[recommenders.rerank]"]
-            + [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in lines.items() if v]
-        )
+        config = rerank_config(row["metric"] if surplus else "parity_kl", row["attribute"])
     return Telling(
         what or [story.lead.metric.sentence],
         repair,

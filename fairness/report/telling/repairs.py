@@ -1,11 +1,21 @@
 """What the run's re-ranking would do about a finding."""
 
+import json
 import math
 
 from fairness.report import words
 from fairness.report.lookup import lookup
 from fairness.report.stories import Story
 from fairness.tables import Row
+
+
+def rerank_config(criterion: str, attribute: str | None) -> str:
+    """The lines of config that would make a run measure the repair."""
+    keys = {"criterion": criterion, "attribute": attribute}
+    lines = [
+        f"{key} = {json.dumps(text, ensure_ascii=False)}" for key, text in keys.items() if text
+    ]
+    return "\n".join(["[recommenders.rerank]", *lines])
 
 
 def _curve(story: Story) -> tuple[Row, Row, Row] | None:
