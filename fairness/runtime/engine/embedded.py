@@ -23,6 +23,7 @@ _NEEDED = ("pysail", "grpc", "grpc_status", "zstandard")
 _CHANNEL_OPTIONS = {
     "grpc.enable_http_proxy": 0,  # A proxy that the environment names could not reach this port.
     "grpc.client_idle_timeout_ms": 2**31 - 1,  # Never. Else it hangs up after 30 idle minutes.
+    "grpc.compression_enabled_algorithms_bitset": 1,  # None. Else Sail gzips every result.
 }
 _our_sessions: set[str] = set()
 
