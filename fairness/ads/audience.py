@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairness.features.geography.fence import Fence
 from fairness.runtime.engine.driver import collect
-from fairness.runtime.user_keys import by_key, user_key
+from fairness.runtime.user_keys import are_among, by_key, user_key
 from fairness.stats.audit import AuditData
 
 _NEARLY_WHOLE = 0.9  # Of an area inside a shape, for all its homes to count as inside.
@@ -32,7 +32,8 @@ class Audience:
 
     def strangers(self, logged: pd.DataFrame) -> pd.Index:
         """Those who got the ad, though they were not eligible."""
-        return logged.index[logged["reached"] > 0].difference(self.users.union(self.on_the_edge))
+        reached = logged.index[logged["reached"] > 0]
+        return reached[~(are_among(reached, self.users) | are_among(reached, self.on_the_edge))]
 
 
 class Audiences:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairness.ads.audience import Audience
 from fairness.features.groups.members import Groups
+from fairness.runtime.user_keys import are_among
 from fairness.stats.audit import AuditData
 from fairness.stats.causes import Cause
 from fairness.stats.estimator import without_pass
@@ -34,7 +35,7 @@ class Doubt:
 def about_own_list(logged: pd.DataFrame, groups: Groups) -> Iterator[Doubt]:
     """For a log that has `targeted`, and so is taken to list the eligible."""
     is_all_targeted = (logged["targeted"] == logged["impressions"]).all()
-    if is_all_targeted and not groups.labelled.isin(logged.index).all():
+    if is_all_targeted and not are_among(groups.labelled, logged.index).all():
         yield Doubt(
             Cause.NO_PASS, f"every row is targeted, so the log lists only the served; {_FULL_LIST}"
         )
@@ -45,18 +46,16 @@ def about_audience(
 ) -> Iterator[Doubt]:
     """`served` has a row for each user and campaign that reached them."""
     reached = logged.index[logged["reached"] > 0]
-    strangers = len(audience.strangers(logged).intersection(data.groups.labelled))
-    share = strangers / max(strangers + len(reached.intersection(audience.users)), 1)
+    strangers = are_among(audience.strangers(logged), data.groups.labelled).sum()
+    share = strangers / max(strangers + are_among(reached, audience.users).sum(), 1)
     if share > _MOST_STRANGERS:
         why = f"{share:.0%} of the users who got the ad are not among the eligible"
         yield Doubt(Cause.NO_PASS, f"{why}; {_FULL_LIST}")
 
     # A table of users that was exported from the log hides everyone who was never reached.
-    if len(known := audience.table) and known.isin(served.index).all():
-        rates = served[served.index.isin(known)].groupby("campaign", observed=True).size() / len(
-            known
-        )
-        is_whole = known.isin(reached).all() and not audience.is_listed
+    if len(known := audience.table) and are_among(known, served.index).all():
+        rates = served["campaign"][are_among(served.index, known)].value_counts() / len(known)
+        is_whole = are_among(known, reached).all() and not audience.is_listed
         if is_whole or len(known) * np.prod(1 - rates) > _SURELY_SOME:
             why = "every known user got some ad, as if the users were taken from the log"
             yield Doubt(Cause.NO_PASS, f"{why}; {_FULL_LIST}")

@@ -20,7 +20,7 @@ class ByUser:
     """Their keys, in order."""
     cells: pd.DataFrame
     """What names each column. A null is ""."""
-    weights: sparse.csr_array
+    weights: sparse.csc_array
 
     @classmethod
     def collected(
@@ -35,16 +35,24 @@ class ByUser:
         what = "counts to resample"
         known = collect(cells.select(*names, code.alias("cell")), what, capacity)
         known = known.fillna("").sort_values("cell", ignore_index=True)
+        known = known.astype(dict.fromkeys(names, "category"))
         table = collect_large(rows.select(user_key(), code.alias("cell"), "weight"), what, capacity)
         user, users = pd.factorize(table["user"].to_numpy(), sort=True)
         user = user.astype(np.int32)
         cell = pd.Index(known.pop("cell")).get_indexer(table["cell"].to_numpy()).astype(np.int32)
         entries = table["weight"].to_numpy(), (user, cell)
         del table
-        return cls(pd.Index(users), known, sparse.csr_array(entries, (len(users), len(known))))
+        return cls(pd.Index(users), known, sparse.csc_array(entries, (len(users), len(known))))
 
     def summed(self, column_of: np.ndarray, columns: int) -> sparse.csr_array:
         """Users x columns. `column_of` is by cell, and −1 for those that are left out."""
         cells = np.flatnonzero(column_of >= 0)
-        entries = np.ones(len(cells)), (cells.astype(np.int32), column_of[cells].astype(np.int32))
-        return self.weights @ sparse.csr_array(entries, (len(column_of), columns))
+        cells = cells[np.argsort(column_of[cells], kind="stable")]
+        chosen = self.weights[:, cells]
+        starts = chosen.indptr[np.searchsorted(column_of[cells], np.arange(columns + 1))]
+        by_user = sparse.csc_array(
+            (chosen.data, chosen.indices, starts), (len(self.users), columns)
+        )
+        summed = by_user.tocsr()
+        summed.sum_duplicates()
+        return summed

@@ -154,8 +154,9 @@ def _side_by_side(
         for name, steps in logs
     ]
     place = cells["place"] if axis else pd.Series(_TOP, cells.index)
-    places = pd.Index(sorted({*place[np.any(of_logs, axis=0)], *more}))
-    column_of = places.get_indexer(place)
+    is_wanted = np.any(of_logs, axis=0)
+    places, column_of = pd.Index(sorted({*place[is_wanted], *more})), np.full(len(cells), -1)
+    column_of[is_wanted] = places.get_indexer(place[is_wanted])
     counts = [by_user.summed(np.where(own, column_of, -1), len(places)) for own in of_logs]
     has_rows = np.any([np.diff(each.indptr) for each in counts], axis=0)
     return by_user.users[has_rows], places, [c if has_rows.all() else c[has_rows] for c in counts]

@@ -30,5 +30,12 @@ def keys_of(users: Collection[str] | Collection[int]) -> pd.Index:
     return pd.Index(np.fromiter(hashes, np.uint64, len(users)).view(np.int64))
 
 
+def are_among(keys: pd.Index, others: pd.Index) -> np.ndarray:
+    """Keys are mostly sorted, and a search then beats the table that `isin` builds each time."""
+    if others.empty or not others.is_monotonic_increasing:
+        return keys.isin(others)
+    return others.to_numpy().take(others.searchsorted(keys), mode="clip") == keys.to_numpy()
+
+
 def by_key(by_user: pd.Series | pd.DataFrame) -> Any:
     return by_user.set_axis(keys_of(by_user.index))

@@ -140,7 +140,7 @@ class Means:
 
     @property
     def _columns(self) -> sparse.csr_array:
-        return sparse.csr_array(np.hstack([self.totals, self.trials]))
+        return as_sparse(np.hstack([self.totals, self.trials]))
 
 
 @dataclass(frozen=True)
@@ -260,6 +260,13 @@ class WithinStrata:
         is_compared = (users > NOTHING) & (others > NOTHING)
         gaps = np.where(is_compared, scores / users - theirs / others, 0)
         return users * is_compared, np.where(is_compared, others, 0), gaps
+
+
+def as_sparse(dense: np.ndarray) -> sparse.csr_array:
+    """Several times faster than SciPy's own, which first lists every entry's row and column."""
+    rows, width = dense.shape
+    entries = dense.ravel(), np.tile(np.arange(width), rows), np.arange(rows + 1) * width
+    return sparse.csr_array(entries, dense.shape)
 
 
 def all_others(by_group: np.ndarray) -> np.ndarray:

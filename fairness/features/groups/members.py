@@ -128,9 +128,10 @@ class Groups:
         """True groups for some users, which show how often inferred ones are wrong."""
         self._are_mixtures, self._certain, self._labelled = are_mixtures, certain, labelled
         table = table.assign(user=keys_of(table["user"]))
-        self._nobody, self._names = table[:0], cache(self._sorted_names)
+        self._nobody, self._sizes = table[:0], cache(self._summed)
         self._home_areas = pd.Series() if home_areas is None else by_key(home_areas.dropna())
         self._is_of_areas = cache(self._belongs_to_areas)
+        self._last: dict[str, tuple[pd.Index, Members]] = {}
         self._rows = {str(name): rows for name, rows in table.groupby("attribute", sort=True)}
 
     @property
@@ -165,18 +166,24 @@ class Groups:
         )
 
     def names(self, attribute: str) -> list[str]:
-        return list(self._names(attribute))
+        return list(self._sizes(attribute).index)
 
-    def _sorted_names(self, attribute: str) -> list[str]:
-        return sorted(self._rows[attribute]["group"].unique())
+    def _summed(self, attribute: str) -> pd.Series:
+        return self._rows[attribute].groupby("group", sort=True)["weight"].sum()
 
     def sizes(self, attribute: str, among: pd.Index | None = None) -> pd.Series:
-        rows = self._rows[attribute]
-        rows = rows if among is None else rows[rows["user"].isin(keys_of(among))]
-        return rows.groupby("group")["weight"].sum()
+        if among is None:
+            return self._sizes(attribute)
+        sizes = pd.Series(self.members(attribute, among).sizes, self.names(attribute))
+        return sizes[sizes > 0]
 
     def members(self, attribute: str, users: pd.Index) -> Members:
-        users = keys_of(users)
+        """The last answer is kept, since many systems are audited over the same users."""
+        if attribute not in self._last or not self._last[attribute][0].equals(users):
+            self._last[attribute] = users, self._members(attribute, keys_of(users))
+        return self._last[attribute][1]
+
+    def _members(self, attribute: str, users: pd.Index) -> Members:
         members = self._with_errors(attribute, users)
         if not any(map(self._is_of_areas, {attribute, *attribute.split(CROSS)})):
             return members
