@@ -13,10 +13,10 @@ quick: .venv/.test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not long"
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not long"
 
 test-all: .venv/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.test
 	$(BIN)/ruff check .

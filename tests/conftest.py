@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,11 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 # gRPC reads this once, and a test may use it before any embedded session has.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+# Each worker has one core, on which the idle threads of BLAS would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# These start first, so that the workers end together.
+LONGEST_FILES = ("test_examples.py", "test_real_data.py", "test_page.py", "test_formats.py")
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +73,14 @@ def jvm(tmp_path_factory):
     session.stop()
 
 
+@pytest.fixture(scope="module")
+def no_report():
+    """For files that store runs and never read their pages, which take a fifth of a night."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fairness.run.Run.report", lambda _: "")
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("PLACEFAIR_DATA", ROOT.parent / "shared" / "data"))
@@ -91,3 +105,20 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"spark", "embedded"} & set(item.fixturenames) or item.get_closest_marker("jvm"):
             item.add_marker(pytest.mark.slow)
+        # One worker takes every JVM test, so that only one JVM has to warm up and stay in memory.
+        group = "jvm" if item.get_closest_marker("jvm") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=turn_of)
+
+
+def turn_of(item):
+    """Tests that start JVMs of their own end before the shared one starts."""
+    if item.get_closest_marker("jvm"):
+        return 1 if {"spark", "jvm"} & set(item.fixturenames) else 0
+    return 2 if item.path.name in LONGEST_FILES else 3
+
+
+def pytest_collection_finish():
+    """The modules and the tests live to the end, so the collector need not walk them again."""
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -11,6 +11,8 @@ import fairness
 from fairness.runtime.errors import InputError
 from tests.recommenders.test_hits import QUICK, SCORES, by_the_book, overall
 
+pytestmark = pytest.mark.usefixtures("no_report")
+
 TOP = 3
 
 

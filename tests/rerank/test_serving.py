@@ -14,6 +14,8 @@ import fairness
 from fairness.runtime.errors import ConfigError, InputError
 from tests.recommenders import two_models as town
 
+pytestmark = pytest.mark.usefixtures("no_report")
+
 STEERED = town.lists(0, length=8, steered=True)
 AGES = town.inputs()["groups"].set_index("user")["age"]
 

@@ -2,6 +2,7 @@ import datetime as dt
 import itertools
 import json
 import multiprocessing
+import shutil
 import signal
 import threading
 
@@ -20,7 +21,7 @@ from tests.results.publishing import DAY, FailingFolder, publish
 @pytest.fixture(scope="module")
 def processes():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["tests.results.publishing", "pyarrow.pandas_compat"])
+    context.set_forkserver_preload([__name__, "pyarrow.pandas_compat"])
     return context
 
 
@@ -48,11 +49,11 @@ def kill_at(root, nth):
 
 @pytest.mark.slow
 def test_a_kill_at_every_step_leaves_a_whole_result(tmp_path, processes):
-    seen = []
+    seen, before = [], tmp_path / "before"
+    publish(open_folder(before), 1)
     # The detail tables are written alike, in two steps each, so the first and last stand for all.
     for nth in itertools.chain(range(8), itertools.count(2 * len(DETAILS) + 2)):
-        root = tmp_path / str(nth)
-        publish(open_folder(root), 1)
+        root = shutil.copytree(before, tmp_path / str(nth))
         process = processes.Process(target=kill_at, args=(root, nth))
         process.start()
         process.join()
