@@ -8,6 +8,8 @@ import pytest
 import fairness
 from tests.audit.town import GROUPS, VENUES, events
 
+pytestmark = pytest.mark.usefixtures("no_report")
+
 DAYS = [str(day.date()) for day in pd.date_range("2026-01-05", periods=14)]
 CONFIG = """
 window_days = 14

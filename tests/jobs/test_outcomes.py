@@ -16,6 +16,8 @@ from tests.audit.town import events, write_town
 from tests.jobs.receiver import receiver
 from tests.release.common import STORED
 
+pytestmark = pytest.mark.usefixtures("no_report")
+
 FIRST, SECOND = "2026-01-01", "2026-01-02"
 
 
