@@ -3,7 +3,7 @@
 import datetime as dt
 from functools import reduce
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairness.ads.settings import InterestModels
@@ -22,12 +22,9 @@ def interested_users(
     """(user, topic), with topics spelled as in the config. `after` leaves earlier days out."""
     signs = []
     if settings.tags and photos is not None:
-        tags = {fold_text(tag).removeprefix("#"): tag for tag in settings.tags}
         tagged = photos.select("user", "day", F.explode("tags").alias("key"))
-        if settings.merge_accents:
-            tags = {without_accents(key): tag for key, tag in tags.items()}
-            tagged = tagged.withColumn("key", unaccented(F.col("key"), "".join(tags)))
-        signs.append(_named(tagged, tags))
+        keyed = tagged.withColumn("key", _tag_key(F.col("key"), settings))
+        signs.append(_named(keyed, _topics_by_key(settings)))
     if settings.classes and venue_classes is not None:
         venues = _named(
             venue_classes.select("venue", fold(F.col("class"), checkins.sparkSession).alias("key")),
@@ -39,6 +36,21 @@ def interested_users(
     return (
         (shown.where(F.col("day") > after) if after else shown).select("user", "topic").distinct()
     )
+
+
+def telling_tags(settings: InterestModels) -> Column:
+    """Those of a photo's tags that are topics."""
+    keys = list(_topics_by_key(settings))
+    return F.array_sort(F.filter("tags", lambda tag: _tag_key(tag, settings).isin(keys)))
+
+
+def _topics_by_key(settings: InterestModels) -> dict[str, str]:
+    tags = {fold_text(tag).removeprefix("#"): tag for tag in settings.tags}
+    return {without_accents(key): tags[key] for key in tags} if settings.merge_accents else tags
+
+
+def _tag_key(tag: Column, settings: InterestModels) -> Column:
+    return unaccented(tag, "".join(_topics_by_key(settings))) if settings.merge_accents else tag
 
 
 def _named(rows: DataFrame, topics: dict[str, str]) -> DataFrame:

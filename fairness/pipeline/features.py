@@ -10,9 +10,7 @@ from fairness.features.geography.atlas import Atlas
 from fairness.features.groups.gather import gather_groups
 from fairness.features.groups.members import Groups
 from fairness.features.mobility.history import visit_history
-from fairness.features.mobility.trips import extract_trips
-from fairness.features.places.decimal import DecimalCells
-from fairness.features.places.grid import Grid
+from fairness.features.mobility.trips import extract_trips, trip_cells
 from fairness.ingest.inputs import HISTORY_INPUTS
 from fairness.ingest.inputs.groups import GroupsInput
 from fairness.pipeline.config.model import Config
@@ -49,8 +47,7 @@ def features(inputs: LoadedInputs, config: Config, keep: Keep) -> tuple[AuditDat
         result.details[AREAS.name] = atlas.areas.outlines()
     if "traces" in tables:
         progress.info("Cleaning traces into trips")
-        scheme = config.recommenders and config.recommenders.locations
-        cells = scheme if isinstance(scheme, Grid) else DecimalCells()
+        cells = trip_cells(config.recommenders and config.recommenders.locations)
         extracted = extract_trips(
             tables["traces"], cells, config.trips, groups.frame, keep, capacity
         )

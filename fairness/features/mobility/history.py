@@ -3,6 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairness.ingest.inputs.rows import optional
 from fairness.runtime.engine.frames import stacked
 
 _COLUMNS = ["user", "time", "day", "lat", "lon", "venue", "count"]
@@ -16,8 +17,7 @@ def visit_history(events: list[DataFrame], trips: DataFrame | None, zone: str) -
     def as_visits(rows: DataFrame) -> DataFrame:
         if "venue" not in rows.columns:
             rows = rows.dropna(subset="lat").withColumn("venue", F.lit(None).cast("string"))
-        if "count" not in rows.columns:
-            rows = rows.withColumn("count", F.lit(1).cast("long"))
-        return rows.select(_COLUMNS)
+        count = F.coalesce(optional(rows, "count", "long"), F.lit(1))
+        return rows.withColumn("count", count).select(_COLUMNS)
 
     return stacked(map(as_visits, events)) if events else None

@@ -13,12 +13,16 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairness.features.mobility.funnel import count_survivors, furthest_steps
 from fairness.features.mobility.settings import Trips
+from fairness.features.places.decimal import DecimalCells
 from fairness.features.places.grid import Grid, unpack
+from fairness.ingest.inputs.rows import optional
 from fairness.runtime.engine.driver import Keep
 from fairness.runtime.engine.frames import stacked
 from fairness.runtime.settings import Capacity
 from udfs.motion import Rules
 from udfs.stretches import DAY, OFF_GRID, STRETCH, Step, find_stretches, unbroken
+
+IS_CLEANED = "is_cleaned"  # Of a fix that a stored stretch counts. Other days still look at it.
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,12 @@ def judge_stretches(fixes: DataFrame, cells: Grid, settings: Trips) -> DataFrame
 
     `trip` names the row's trip, and `opens_from` is the first step at which the row starts one.
     """
-    stretches = _stretches(fixes, cells, rules_of(settings))
+    stretches = stretches_of(fixes, cells, rules_of(settings))
     return _judge_trips(_join_up(stretches, settings), settings)
+
+
+def trip_cells(locations: object) -> Grid:
+    return locations if isinstance(locations, Grid) else DecimalCells()
 
 
 def rules_of(settings: Trips) -> Rules:
@@ -70,7 +78,14 @@ def rules_of(settings: Trips) -> Rules:
     )
 
 
-def _stretches(fixes: DataFrame, cells: Grid, rules: Rules) -> DataFrame:
+def is_cleaned(fixes: DataFrame) -> Column:
+    """Also true of a roll-up's sums and stretches, which have no time."""
+    is_sum = F.col("time").isNull() & F.lit(IS_CLEANED in fixes.columns)
+    return is_sum | optional(fixes, IS_CLEANED, "boolean").eqNullSafe(True)
+
+
+def stretches_of(fixes: DataFrame, cells: Grid, rules: Rules) -> DataFrame:
+    """Those of the fixes not yet cleaned, and those that a roll-up has stored among them."""
     lat, lon, second = F.col("lat"), F.col("lon"), F.unix_seconds("time")
     on_earth = lat.between(-90, 90) & lon.between(-180, 180)
     is_placed = (on_earth & ((lat != 0) | (lon != 0)) & second.isNotNull()).eqNullSafe(True)
@@ -79,16 +94,20 @@ def _stretches(fixes: DataFrame, cells: Grid, rules: Rules) -> DataFrame:
     in_order = Window.partitionBy("user", "day").orderBy("second", "lat", "lon")
     placed = (
         fixes.where(is_placed)
-        .select("user", F.explode(days).alias("day"), second.alias("second"), "lat", "lon")
+        .withColumn("day", F.explode(days))
+        .where(~is_cleaned(fixes) | (F.col("day") != F.floor(second / DAY)))
+        .select("user", "day", second.alias("second"), "lat", "lon")
         .withColumn("position", F.row_number().over(in_order))
         .withColumn("cell", F.coalesce(cells.cell(lat, lon), F.lit(OFF_GRID)))
         .mapInArrow(lambda days: find_stretches(unbroken(days), rules), from_arrow_schema(STRETCH))
     )
     unplaced = (
-        fixes.where(~is_placed)
+        fixes.where(~is_placed & ~is_cleaned(fixes))
         .groupBy("user")
         .agg(_step(Step.RAW).alias("passed"), F.count("*").alias("fixes"))
     )
+    if IS_CLEANED in fixes.columns and "passed" in fixes.columns:
+        return stacked([placed, unplaced, fixes.dropna(subset="passed").select(STRETCH.names)])
     return stacked([placed, unplaced])
 
 

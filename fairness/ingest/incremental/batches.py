@@ -17,7 +17,7 @@ from fairness.ingest.inputs.kind import InputKind
 from fairness.ingest.inputs.rows import with_row_count
 from fairness.ingest.reading.convert import HOUR
 from fairness.ingest.reading.reader import TypedRows
-from fairness.runtime.engine.driver import collect_sum
+from fairness.runtime.engine.driver import collect_sum, has_rows
 from fairness.runtime.engine.frames import stacked
 from fairness.runtime.progress import progress
 from fairness.runtime.storage import Folder, SourceFile
@@ -103,7 +103,8 @@ class InputState:
             snapshot.sums_pay = old.sums_pay
             uris = {file.uri for file in reused}
             snapshot.profiles = {u: seen for u, seen in old.profiles.items() if u in uris}
-        late_rows = 0
+        late_rows, rule = 0, request.roll_up
+        reusable = _reusable_roll_up(old, snapshot, rule)
         if new:
             typed = read(new, snapshot.settled)
             snapshot.settled = typed.settled
@@ -112,13 +113,16 @@ class InputState:
             batch = self._store(typed.rows, new, snapshot, request.by_day and not typed.has_ids)
             snapshot.batches[batch] = new
             late_rows = self._late_rows(old, snapshot, batch, current) if old else 0
-        reusable = _reusable_roll_up(old, snapshot, request.roll_up)
-        unsummed = _to_read(snapshot, reusable)
+            # Digests and the search for repeated ids both take a day to be whole.
+            if reusable and rule and (rule.digest or typed.has_ids):
+                late = self._rows(snapshot, [batch]).where(F.col("day") < reusable.before)
+                reusable = None if has_rows(late.where("reason is null")) else reusable
+        unsummed = _left_out(snapshot, reusable)
         self._compact(snapshot, old, request.forget_before)
         is_large = sum(file.size for file in files) >= _ROLL_UP_FROM_BYTES
         # Summed rows no longer say which file they are from.
-        if request.roll_up and is_large and not swapped_files(snapshot.profiles):
-            self._roll_up(snapshot, request.roll_up, reusable, unsummed)
+        if rule and is_large and not swapped_files(snapshot.profiles):
+            self._roll_up(snapshot, rule, reusable, unsummed)
 
         if old:
             snapshot.date = max(old.date, request.date)
@@ -134,7 +138,7 @@ class InputState:
                 f"{late_rows:,} rows arrived late, for days that an earlier night audited. They "
                 "count tonight; run those dates again to correct their history."
             )
-        rows = self._rows(snapshot, _to_read(snapshot, snapshot.roll_up))
+        rows = self._rows(snapshot, _left_out(snapshot, snapshot.roll_up), snapshot.roll_up)
         return InputRows(rows, len(new), len(reused), late_rows, warnings, snapshot.profiles)
 
     def _store(
@@ -166,27 +170,31 @@ class InputState:
         self._folder.write_frame(f"{self._path}/{name}", rows)
         return name
 
-    def _rows(self, snapshot: Snapshot, batches: list[str]) -> DataFrame:
-        paths = [f"{self._path}/{name}" for name in batches]
-        schema = StructType.fromJson(json.loads(snapshot.columns))
-        return self._folder.read_frame(self._spark, paths, schema)
+    def _rows(
+        self, snapshot: Snapshot, batches: list[str], roll_up: RollUp | None = None
+    ) -> DataFrame:
+        """A roll-up may have more columns than the batches, where those are then null."""
+        names = [roll_up.name, *batches] if roll_up else batches
+        schema = StructType.fromJson(json.loads((roll_up and roll_up.columns) or snapshot.columns))
+        return self._folder.read_frame(self._spark, [f"{self._path}/{n}" for n in names], schema)
 
     def _roll_up(
         self, snapshot: Snapshot, rule: RollUpRule, last: RollUp | None, parts: list[str]
     ) -> None:
-        """Keeps the `last` one, or sums it and the newer batches, which are the other `parts`."""
+        """Keeps the `last` one, or sums it and the newer batches, which are the `parts`."""
         sizes = {name: sum(file.size for file in held) for name, held in snapshot.batches.items()}
         if last and sizes.keys() >= set(last.batches):
             left_out = sum(size for name, size in sizes.items() if name not in last.batches)
             if left_out <= _MOST_LEFT_OUT * sum(sizes.values()):
                 snapshot.roll_up = last
                 return
-        rows = rolled_up(self._rows(snapshot, parts if last else list(sizes)), rule)
+        rows = rolled_up(self._rows(snapshot, parts if last else list(sizes), last), rule)
         snapshot.roll_up = RollUp(
             name=self._write(rows, "summed"),
             settings=rule.settings,
             before=rule.before,
             batches=list(sizes),
+            columns=rows.schema.json(),
         )
 
     def _late_rows(
@@ -253,10 +261,8 @@ def _reusable_roll_up(
     )
 
 
-def _to_read(snapshot: Snapshot, roll_up: RollUp | None) -> list[str]:
-    if roll_up is None:
-        return list(snapshot.batches)
-    return [roll_up.name, *(name for name in snapshot.batches if name not in roll_up.batches)]
+def _left_out(snapshot: Snapshot, roll_up: RollUp | None) -> list[str]:
+    return [name for name in snapshot.batches if not (roll_up and name in roll_up.batches)]
 
 
 def _summed(rows: DataFrame, keys: list[str], blanks: dict[str, Column]) -> DataFrame:

@@ -29,6 +29,7 @@ class RollUp(BaseModel):
     before: dt.date
     batches: list[str]
     """Those that it stands for."""
+    columns: str = ""
 
 
 class Snapshot(BaseModel):
