@@ -1,10 +1,13 @@
 """Every audit, and so every metric. To add one, declare it beside its code and list it here."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
+from fairness.offers.metrics import OFFERS_AUDIT, offer_metrics
+from fairness.offers.settings import Offers
 from fairness.recommenders.metrics import RECOMMENDERS_AUDIT, criterion_metric, with_criteria
 from fairness.stats.audit import Audit
 from fairness.stats.metric import Metric
@@ -17,14 +20,17 @@ _DECLARED = (  # In the order in which they run.
     "fairness.ads.metrics:ADS_AUDIT",
     "fairness.ads.fences.metrics:FENCE_AUDIT",
     "fairness.ads.scan.metrics:SCAN_AUDIT",
+    "fairness.offers.metrics:OFFERS_AUDIT",
 )
 
 
-def audits(own_criteria: Collection[str] = ()) -> list[Audit]:
-    declared = map(resolve_name, _DECLARED)
-    return [
-        with_criteria(own_criteria) if audit is RECOMMENDERS_AUDIT else audit for audit in declared
-    ]
+def audits(own_criteria: Collection[str] = (), offers: Offers | None = None) -> list[Audit]:
+    """The config declares the metrics of two."""
+    own = {
+        RECOMMENDERS_AUDIT: with_criteria(own_criteria),
+        OFFERS_AUDIT: replace(OFFERS_AUDIT, metrics=offer_metrics(offers)),
+    }
+    return [own.get(audit, audit) for audit in map(resolve_name, _DECLARED)]
 
 
 @cache
@@ -35,6 +41,10 @@ def metrics_by_name(*own_criteria: str) -> Mapping[str, Metric]:
 
 
 def metrics_of_run(config: Mapping[str, Any]) -> Mapping[str, Metric]:
-    """From the config in a stored run's manifest."""
+    """From the config as a manifest has it."""
     criteria = (config.get("recommenders") or {}).get("criteria", ())
-    return metrics_by_name(*(criterion["name"] for criterion in criteria))
+    built_in = metrics_by_name(*(criterion["name"] for criterion in criteria))
+    if not config.get("offers"):
+        return built_in
+    # A stored run stays readable if a later release takes an outcome's name for a metric.
+    return {**built_in, **{m.name: m for m in offer_metrics(Offers(**config["offers"]))}}

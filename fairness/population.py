@@ -51,7 +51,7 @@ def measure(data: AuditData) -> AuditResult:
         found += overview(checkins, data.groups)
     if (homes := data.atlas.homes) is not None:
         each = (rows.select(user_key()) for rows in data.tables.values() if "user" in rows.columns)
-        users = count_rows(stacked(each).distinct())
+        users = count_rows(stacked(each).dropna().distinct())
         found.append(Measurement(HOME_COVERAGE, value=len(homes) / users, users=users))
         found.append(Measurement(INFERRED_HOMES, value=data.atlas.inferred_homes, users=users))
     found += make_up(data.atlas, data.groups, data.sampling.min_users)

@@ -19,7 +19,7 @@ _DTYPES = {_NUMBER: "float64", _COUNT: "Int64"}
 
 # The columns of text that placefair words itself. Any other is taken to hold names from the inputs.
 _OWN_WORDS = {
-    *("what", "by"),
+    *("what", "by", "search"),
     *("metric", "distance", "method", "group_source", "direction", "axis", "step", "parameters"),
     *("verdict", "previous_verdict", "status", "status_before", "cause", "reason"),
     *("held_out", "cells", "input", "basis"),
@@ -107,7 +107,7 @@ MEASUREMENTS = Table(
         "p_adjusted": _NUMBER,
         "verdict": _TEXT,
         "limit": _NUMBER,
-        "group_source": _TEXT,  # declared, inferred, census, platform or venues
+        "group_source": _TEXT,  # declared, inferred, census, platform, venues or search
         "reason": _TEXT,  # what is missing, what a verdict assumes, or what would decide it
         "direction": _TEXT,  # of a gap or a change: whether the value is higher or lower
         "cause": _TEXT,  # of the note that says most about the verdict
@@ -350,7 +350,7 @@ AUDIENCES = Table(
 # The regions that a scan finds beyond chance, strongest first. Each is an area or a circle.
 SCAN_REGIONS = Table(
     "scan_regions",
-    key={"campaign": _TEXT, "rank": _COUNT},
+    key={"campaign": _TEXT, "topic": _TEXT, "rank": _COUNT},  # A topic is an offer's outcome.
     values={
         "area": _TEXT,
         "name": _TEXT,
@@ -364,6 +364,30 @@ SCAN_REGIONS = Table(
         "llr": _NUMBER,
         "p_value": _NUMBER,
     },
+)
+
+# Each search for the worst-off subgroup, over what was `searched`. Where it has a candidate, the
+# values are of its held-out `users`, out of `size`. In a subgroup of 5% of the people, a gap under
+# `missed` could have escaped it. One that is confirmed past its limit joins the measurements.
+SUBGROUPS = Table(
+    "subgroups",
+    key={**MEASUREMENTS.key, "search": _TEXT},
+    values={
+        **dict.fromkeys(["value", "low", "high", "baseline", "ci_low", "ci_high"], _NUMBER),
+        **dict.fromkeys(["p_value", "own", "rest", "missed"], _NUMBER),
+        **dict.fromkeys(["users", "size"], _COUNT),
+        **dict.fromkeys(["direction", "searched"], _TEXT),
+    },
+)
+
+# The areas that make up a candidate of neighbouring home areas.
+SUBGROUP_AREAS = Table("subgroup_areas", key={**MEASUREMENTS.key, "area": _TEXT}, values={})
+
+# For maps, and so rounded: an outcome's mean in an area, or else a group's share of its offers.
+OFFER_AREAS = Table(
+    "offer_areas",
+    key=dict.fromkeys(["campaign", "metric", "attribute", "group", "area"], _TEXT),
+    values=dict.fromkeys(["value", "lat", "lon"], _NUMBER),
 )
 
 # What people visit and a recommender never shows: a venue, a kind of venue, or an area.

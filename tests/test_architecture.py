@@ -9,7 +9,7 @@ from tests.conftest import ROOT
 
 # Each may import only those before it.
 LAYERS = """
-    runtime tables ingest features stats solvers recommenders ads population metrics
+    runtime tables ingest features stats solvers recommenders ads offers population metrics
     results privacy report run pipeline api synthetic __init__
 """.split()  # noqa: SIM905
 SOURCE = [path for top in ("jobs", "fairness", "udfs") for path in (ROOT / top).rglob("*.py")]

@@ -10,6 +10,7 @@ from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.calibration.areas import Areas, Placebo, Voters
 from benchmarks.calibration.campaigns import Campaign
@@ -19,6 +20,7 @@ from benchmarks.calibration.models import Models
 from benchmarks.calibration.nights import Population, audit_night, simulate
 from benchmarks.calibration.portfolios import Portfolio, Totals
 from benchmarks.calibration.regions import Map
+from benchmarks.calibration.subgroups import Gerrymander, Prices
 from benchmarks.calibration.venues import TwoLogs
 from fairness.stats.breaches import carried_over, follow_breaches, p_of_change
 from fairness.stats.intervals import LEVEL
@@ -66,6 +68,21 @@ RECOMMENDERS: dict[str, Population] = {
     "Two logs alike, at 40 venues": TwoLogs(),
     "One group is no longer shown the rarest third of them": TwoLogs(loss=1),
     "The same, at 1,000 venues": TwoLogs(1000, 1),
+}
+SUBGROUPS = {
+    "Fair, under a floor of 1": Gerrymander(floor=1),
+    "The same, with attributes of areas": Gerrymander(floor=1, of_areas=True),
+    "6% of users at 0.8, the floor": Gerrymander(ratio=0.8),
+    "6% of users at 0.5": Gerrymander(ratio=0.5),
+    "6% of users at 0.3": Gerrymander(ratio=0.3),
+    "The same, marked by three attributes": Gerrymander(ratio=0.3, depth=3),
+    "The same, in nine neighbouring areas": Gerrymander(ratio=0.3, depth=0),
+}
+OFFERS = {
+    "By row": Prices(surcharge=1),
+    "By row, 200 rows": Prices(rows=200),
+    "By area, 48 areas": Prices(48, surcharge=1),
+    "By area, 400 areas": Prices(400),
 }
 DATA = Path(os.environ.get("PLACEFAIR_DATA", Path(__file__).parents[3] / "shared" / "data"))
 UNTIDY: dict[str, Population] = {
@@ -288,10 +305,41 @@ def scan(nights: int) -> Iterator[list[str]]:
         yield [name, f"{alarms:.1%}", f"{under:.1%}", f"{found:.0%}"]
 
 
+def search(nights: int) -> Iterator[list[str]]:
+    """A run's breaches with the search on. The ratio is the mean of those that it reports."""
+    yield ["Population", "Any breach", "By the search", "Reported ratio"]
+    for name, population in SUBGROUPS.items():
+        rows = pd.concat(population.night(n).assign(night=n) for n in range(nights))
+        breaches = rows.query("verdict == 'breach'")
+        found = breaches.query("group_source == 'search'")
+        shares = (f"{each['night'].nunique() / nights:.1%}" for each in (breaches, found))
+        yield [name, *shares, f"{found['value'].mean():.2f}" if len(found) else ""]
+
+
+def offers(nights: int) -> Iterator[list[str]]:
+    """The worst of the gap, the adjusted gap and the ratio, each with its limit at the truth."""
+    yield ["Prices", "False passes", "False breaches"]
+    for name, population in OFFERS.items():
+        rows = pd.concat(map(population.night, range(nights)))
+        wrong = rows.eval("passes = most < true\nbreaches = least > true").groupby("metric")
+        yield [name, *(f"{wrong[each].mean().max():.1%}" for each in ("passes", "breaches"))]
+
+
 def main() -> None:
     studies = {
         study.__name__: study
-        for study in (errors, recommenders, untidy, many, decisions, power, year, scan)
+        for study in (
+            errors,
+            recommenders,
+            untidy,
+            many,
+            decisions,
+            power,
+            year,
+            scan,
+            search,
+            offers,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(studies))

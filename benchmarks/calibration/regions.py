@@ -12,6 +12,7 @@ from fairness.ads.scan.significance import scan
 from fairness.runtime.seeds import generator
 from fairness.stats.audit import Sampling
 from fairness.stats.intervals import LEVEL
+from fairness.stats.measurement import Key
 
 _SIDE, _SPACING = 12, 0.0045  # Sites, about 500 m apart.
 _SITES = pd.DataFrame(
@@ -47,7 +48,7 @@ class Map:
         regions = each_area(sites)
         if self.regions == "circles":
             regions = circles(sites, np.bincount(cells.site, cells.rows), [500, 1000, 2000])
-        measured, listed = scan("map", cells, regions, Sampling(seed, replicates))
+        measured, listed = scan(Key(campaign="map"), cells, regions, Sampling(seed, replicates))
         assert measured.evidence is not None
         is_alarm = measured.evidence.ci_low > 0
         return measured.evidence.p_value < LEVEL, is_alarm, bool(listed) and _is_planted(listed[0])

@@ -14,6 +14,7 @@ from fairness.ads.metrics import DELIVERY_VARIANCE
 from fairness.ads.scales import scales_of
 from fairness.ads.settings import Ads
 from fairness.features.mobility.visit_counts import VisitCounts
+from fairness.ingest.inputs.ads import is_harmful
 from fairness.runtime.engine.driver import collect, collect_large
 from fairness.runtime.names import name_key, some_names
 from fairness.runtime.progress import progress
@@ -43,7 +44,14 @@ def audit_deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> A
             doubts = about_audience(audience, logged, served, data)
         else:
             known = None if visits is None else visits.users
-            found = delivered.between_groups(campaign, logged, data.groups, data.sampling, known)
+            found = delivered.between_groups(
+                campaign,
+                logged,
+                data.groups,
+                data.sampling,
+                known,
+                is_harmful=_is_harmful(campaign, data),
+            )
             doubts = about_own_list(logged, data.groups)
         for doubt in doubts:
             found.measurements = list(map(doubt.qualify, found.measurements))
@@ -52,6 +60,10 @@ def audit_deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> A
         if visits is not None and logged["says_targeted"].all():
             result.measurements += _between_pairs(campaign, logged, visits, ads)
     result.warnings += _audience_warnings(result)
+    named = getattr(data.specs.get("deliveries"), "harmful", False)
+    for name in named if isinstance(named, list) else ():
+        if not is_harmful(name, list(logs)):
+            result.warnings.append(f"deliveries: `harmful` names {name!r}, which has no rows.")
     return result
 
 
@@ -74,12 +86,22 @@ def with_platform_totals(result: AuditResult, data: AuditData) -> AuditResult:
     return result
 
 
+def _is_harmful(campaign: str, data: AuditData) -> bool:
+    return is_harmful(campaign, getattr(data.specs.get("deliveries"), "harmful", False))
+
+
 def _against_audience(
     campaign: str, logged: pd.DataFrame, audience: Audience, data: AuditData
 ) -> AuditResult:
     exposure, is_served_only = audience.exposure(logged), not logged["says_targeted"].all()
     result = delivered.between_groups(
-        campaign, exposure, data.groups, data.sampling, audience.users, is_served_only
+        campaign,
+        exposure,
+        data.groups,
+        data.sampling,
+        audience.users,
+        is_served_only,
+        _is_harmful(campaign, data),
     )
     result.details[AUDIENCES.name] = [
         {

@@ -1,5 +1,6 @@
 """The audit of ads that were really delivered: between groups, and between similar users."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from fairness.ads import metrics
 from fairness.ads.variance import variance_measurements
-from fairness.features.groups.members import Groups, too_small
+from fairness.features.groups.members import Groups, Members, Roster, everyone, too_small
 from fairness.runtime.user_keys import keys_of, user_key
 from fairness.solvers.lipschitz import audit_pairs
 from fairness.stats.audit import AuditResult, Sampling
@@ -19,7 +20,8 @@ from fairness.stats.derived import by_group
 from fairness.stats.estimator import without_pass
 from fairness.stats.means import Means
 from fairness.stats.measurement import Key, Measurement, Population
-from fairness.stats.shut_out import shut_out
+from fairness.stats.metric import Metric
+from fairness.stats.shut_out import ShutOut, shut_out
 from fairness.tables import UNLABELLED
 
 _BY_IMPRESSIONS = metrics.DELIVERED_RATE, metrics.DELIVERED_GAP, metrics.DELIVERED_RATIO
@@ -54,53 +56,61 @@ def between_groups(
     sampling: Sampling,
     known: pd.Index | None = None,
     is_served_only: bool = False,
+    is_harmful: bool = False,
 ) -> AuditResult:
     """For one campaign's `exposure`, by eligible user: counted by people, and by impressions.
 
     `known` lists the users whom it could have served, if not all who have a group.
     """
-    key, alike = Key(campaign=campaign), sampling.weigh_users_alike
+    key, alike, result = Key(campaign=campaign), sampling.weigh_users_alike, AuditResult()
     each = [groups.members(attribute, exposure.index) for attribute in groups.attributes]
-    hits, impressions, reached = exposure[["targeted", "impressions", "reached"]].to_numpy(float).T
-    seen = np.flatnonzero(impressions)
-    trials = np.ones(len(seen)) if alike else impressions[seen]
-    by_people: list[Measurement] = []
-    by_impressions: list[Measurement] = []
-    unlabelled = []
+    absent: dict[str, dict[str, ShutOut]] = {}
     for members in each:
-        attribute = members.attribute
-        sizes = pd.Series(members.sizes, members.names)
-        absent = shut_out(sizes, groups.sizes(attribute, known), sampling.min_users)
-        shown = reached if alike else hits
-        means = Means.of_rates(members, np.c_[reached, shown], np.ones(len(shown)), sampling)
-        by_people += [m for metric in _BY_PEOPLE for m in by_group(metric, key, means, 0, absent)]
-        measured, *shares = _variance(replace(key, attribute=attribute), means)
-        if absent:  # The log is then no list of the eligible.
-            measured = without_pass(measured, 1, "the log has next to none of a large group")
-        by_people += [measured, *shares]
-        if not is_served_only:
-            own = (
-                groups.members(attribute, exposure.index[seen])
-                if len(seen) < len(hits)
-                else members
-            )
-            targeted = hits[seen] * (trials / impressions[seen])
-            means = Means.of_rates(own, targeted[:, None], trials, sampling)
-            for metric in _BY_IMPRESSIONS:
-                by_impressions += by_group(metric, key, means, 0, absent)
-        without = len(exposure) - len(members.labelled)
-        unlabelled.append(
-            {
-                "campaign": campaign,
-                "attribute": attribute,
-                "users": len(exposure),
-                "unlabelled": without,
-            }
+        sizes, could = (
+            pd.Series(members.sizes, members.names),
+            groups.sizes(members.attribute, known),
         )
-    eligible, served = Population(each), Population([members.among(seen) for members in each])
-    found = [replace(measured, among=eligible) for measured in by_people]
-    found += [replace(measured, among=served) for measured in by_impressions]
-    return AuditResult(found, {UNLABELLED.name: unlabelled})
+        absent[members.attribute] = shut_out(sizes, could, sampling.min_users)
+        counts = {"users": len(exposure), "unlabelled": len(exposure) - len(members.labelled)}
+        row = {"campaign": campaign, "attribute": members.attribute, **counts}
+        result.extend(AuditResult(details={UNLABELLED.name: [row]}))
+
+    def compared(
+        wanted: Sequence[Metric], rates: Means, users: pd.Index, each: list[Members]
+    ) -> list[Measurement]:
+        if is_harmful:
+            rates = replace(rates, worse="higher", are_benefits=False)
+        found = []
+        for members in each:
+            means, out = rates.by(members), absent[members.attribute]
+            found += [
+                m for it in wanted for m in by_group(it, key, means, 0, {} if is_harmful else out)
+            ]
+            if wanted is _BY_PEOPLE:
+                measured, *shares = _variance(replace(key, attribute=members.attribute), means)
+                if out:  # The log is then no list of the eligible.
+                    measured = without_pass(
+                        measured, 1, "the log has next to none of a large group"
+                    )
+                found += [measured, *shares]
+        if sampling.search:
+            sampling.search.run(wanted, key, rates, 0, Roster(users, each), found)
+        among = Population(each)
+        return [replace(measured, among=among) for measured in found]
+
+    hits, impressions, reached = exposure[["targeted", "impressions", "reached"]].to_numpy(float).T
+    scores = np.c_[reached, reached if alike else hits]
+    rates = Means.of_rates(everyone(len(hits)), scores, np.ones(len(hits)), sampling)
+    result.measurements += compared(_BY_PEOPLE, rates, exposure.index, each)
+    if not is_served_only:
+        seen = np.flatnonzero(impressions)
+        trials = np.ones(len(seen)) if alike else impressions[seen]
+        scores = (hits[seen] * trials / impressions[seen])[:, None]
+        rates = Means.of_rates(everyone(len(seen)), scores, trials, sampling)
+        users = exposure.index[seen]
+        served = [groups.members(attribute, users) for attribute in groups.attributes]
+        result.measurements += compared(_BY_IMPRESSIONS, rates, users, served)
+    return result
 
 
 def _variance(key: Key, means: Means) -> list[Measurement]:

@@ -29,7 +29,7 @@ _campaign = partial(
     Metric,
     owner=Owner.CAMPAIGN,
     inputs=("deliveries",),
-    settings=AD_SETTINGS,
+    settings=((*AD_SETTINGS[0], "inputs.deliveries.harmful"), *AD_SETTINGS[1:]),
     also_reads=("eligible", "homes", "campaigns"),
 )
 _pairs = partial(_campaign, settings=_WITH_DISTANCE)

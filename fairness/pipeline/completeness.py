@@ -72,7 +72,7 @@ def with_completeness(
 
 def _what_is_kept(source: InputSource, config: Config, areas: AreaScheme | None) -> str:
     reading = source.spec.model_dump(
-        exclude_defaults=True, exclude={"path", "table", "max_set_aside"}
+        exclude_defaults=True, exclude={"path", "table", "max_set_aside", "harmful"}
     )
     if not source.kind.column("lat").bounds:
         return fingerprint(reading, source.kind.has_days and config.zone)

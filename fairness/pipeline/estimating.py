@@ -12,7 +12,7 @@ from fairness.runtime.redact import redact
 from fairness.stats.audit import Audit, AuditData, AuditResult
 from fairness.stats.correction import corrected
 from fairness.stats.dominance import dominance_warnings
-from fairness.tables import COARSER_CELLS, DETAILS, LOSSES, MEASUREMENTS
+from fairness.tables import COARSER_CELLS, DETAILS, LOSSES, MEASUREMENTS, SUBGROUP_AREAS, SUBGROUPS
 
 
 def estimate(
@@ -20,10 +20,12 @@ def estimate(
 ) -> ExactResults:
     """`found` has what is known before any audit runs."""
     for audit in audits:
-        sections = [getattr(config, audit.section)] if audit.section else []
+        sections = [getattr(config, name) for name in (audit.section, *audit.also_takes) if name]
         found.extend(audit.run(data, *(over_areas(each, data.atlas.scheme) for each in sections)))
     _give_way(found, config.own_criteria)
     found.details[LOSSES.name] = list(data.sampling.ledger.rows())
+    if search := data.sampling.search:
+        found.details |= {SUBGROUPS.name: search.rows, SUBGROUP_AREAS.name: search.areas}
     found.measurements = [
         replace(m, group_source=m.group_source or data.groups.source(m.key.attribute))
         for m in corrected(found.measurements)
@@ -31,6 +33,7 @@ def estimate(
     found.warnings += data.sampling.ledger.warnings()
     warnings = [*manifest.warnings, *found.warnings, *dominance_warnings(found.measurements)]
     details = {name: table.conform() for name, table in DETAILS.items()}
+    details[SUBGROUPS.name] = SUBGROUPS.conform(found.details.get(SUBGROUPS.name, ()))
     details[COARSER_CELLS.name] = COARSER_CELLS.conform(
         measured.as_row() | {"step": step, "cells": cells, "lowest_limit": limit}
         for measured in found.measurements

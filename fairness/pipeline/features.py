@@ -13,6 +13,7 @@ from fairness.features.mobility.history import visit_history
 from fairness.features.mobility.trips import extract_trips, trip_cells
 from fairness.ingest.inputs import HISTORY_INPUTS
 from fairness.ingest.inputs.groups import GroupsInput
+from fairness.ingest.inputs.settings import Input
 from fairness.pipeline.config.model import Config
 from fairness.pipeline.geography import atlas_of, fences_in
 from fairness.pipeline.inputs import LoadedInputs
@@ -26,6 +27,7 @@ from fairness.stats.audit import AuditData, AuditResult, Sampling
 from fairness.stats.ledger import Ledger
 from fairness.stats.losses import enter_homes_behind_groups, enter_set_aside
 from fairness.stats.settings import limit_of
+from fairness.stats.subgroups.search import Search
 from fairness.tables import AREAS, FUNNEL
 
 
@@ -61,6 +63,7 @@ def features(inputs: LoadedInputs, config: Config, keep: Keep) -> tuple[AuditDat
     visits = [tables[name] for name in HISTORY_INPUTS if name in tables and name != "traces"]
     history = visit_history(visits, trips, config.zone)
 
+    limits, places = partial(limit_of, config.limits), atlas.areas.places if atlas.areas else None
     compare = config.recommenders and config.recommenders.compare
     sampling = Sampling(
         config.seed,
@@ -68,9 +71,10 @@ def features(inputs: LoadedInputs, config: Config, keep: Keep) -> tuple[AuditDat
         evidence.emd_replicates,
         privacy.min_group_users,
         evidence.weighting == "users",
-        _reference_groups(evidence.reference_groups, groups, atlas),
+        _reference_groups(evidence.reference_groups, groups, atlas, config.inputs.offers),
         config.labels.unlabelled,
         Ledger(groups, privacy.min_group_users, compare.baseline if compare else None),
+        Search(limits, groups.home_areas, places) if evidence.search else None,
     )
     data = AuditData(
         tables,
@@ -83,12 +87,13 @@ def features(inputs: LoadedInputs, config: Config, keep: Keep) -> tuple[AuditDat
         keep,
         atlas,
         fences,
-        partial(limit_of, config.limits),
+        limits,
         config.zone,
         _as_far_as_shown(
             inputs.with_losses, config.recommenders.top_k if config.recommenders else None
         ),
         {source.name for source, counted in inputs.by_user.items() if counted["stray"].any()},
+        config.inputs.named(),
     )
     enter_set_aside(data)
     enter_homes_behind_groups(data)
@@ -105,13 +110,17 @@ def _as_far_as_shown(by_input: Mapping[str, DataFrame], top_k: int | None) -> di
     }
 
 
-def _reference_groups(named: Mapping[str, str], groups: Groups, atlas: Atlas) -> dict[str, str]:
-    """As the users' groups spell them, and as the census does."""
+def _reference_groups(
+    named: Mapping[str, str], groups: Groups, atlas: Atlas, offers: Input | None
+) -> dict[str, str]:
+    """As the users' groups spell them, and as the census does. Offers spell their own."""
     found, setting = {}, "evidence.reference_groups"
     counts = atlas.census.counts if atlas.census else {}
     for name, group in named.items():
         known = {a: list(counts[a]) for a in counts if name_key(a) == name_key(name)}
-        if groups.spelling(name) or not known:
+        if own := [a for a in getattr(offers, "attributes", ()) if name_key(a) == name_key(name)]:
+            found[own[0]] = group
+        if groups.spelling(name) or not (known or own):
             attribute = groups.known(name, setting)
             known[attribute] = groups.names(attribute)
         for attribute, names in known.items():

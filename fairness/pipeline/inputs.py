@@ -18,6 +18,7 @@ from fairness.ingest.incremental.batches import InputRows, InputState
 from fairness.ingest.inputs import BY_NAME
 from fairness.ingest.inputs.groups import Births, BirthsInput, Reference
 from fairness.ingest.inputs.kind import InputKind, InputSource
+from fairness.ingest.inputs.offers import Offers, with_named_columns
 from fairness.ingest.inputs.recommendations import TargetTable
 from fairness.ingest.inputs.rows import with_row_count
 from fairness.ingest.inputs.settings import Input, check_column_names
@@ -157,6 +158,9 @@ def sources_of(config: Config, frames: Mapping[str, DataFrame | None]) -> list[I
     for at, source in enumerate(sources):
         if (section := source.kind.column("lat").only_for) and not getattr(config, section):
             sources[at] = source.without_points()
+        if source.name == Offers.name and config.offers:
+            named = config.offers.columns.values(), config.offers.adjust_for
+            sources[at] = with_named_columns(source, *named)
     sources += [
         InputSource(f"{source.name}.{name}", source.kind, table)
         for source in sources

@@ -19,7 +19,7 @@ def narrowed(config: Config, only: str | None) -> tuple[Config, list[Audit]]:
     chosen = [audit for audit in config.audits if audit.belongs_to(only)]
     others = {
         m.name
-        for audit in audits(config.own_criteria)
+        for audit in audits(config.own_criteria, config.offers)
         if not audit.belongs_to(only)
         for m in audit.metrics
     }

@@ -26,11 +26,13 @@ _SHARED_AS_THEY_ARE = {  # They hold no outcomes of a few people.
         *(tables.TUNING, tables.RERANK_CURVE, tables.UNLABELLED),
         *(tables.AREAS, tables.FENCES, tables.FENCE_AREAS, tables.FENCE_GAPS),
         *(tables.AUDIENCES, tables.SCAN_REGIONS, tables.LOSSES),
+        *(tables.SUBGROUPS, tables.SUBGROUP_AREAS),
     )
 }
 _MADE_BY = {  # As import paths, since a stored run is judged without PySpark.
     tables.SHARES.name: "fairness.privacy.shares:shareable_shares",
     tables.UNSHOWN.name: "fairness.privacy.unshown:shareable_unshown",
+    tables.OFFER_AREAS.name: "fairness.privacy.offer_areas:shareable_offer_areas",
     tables.FUNNEL.name: "fairness.privacy.funnel:shareable_funnel",
     tables.RERANK_COST.name: "fairness.privacy.rates:shareable_cost",
 }

@@ -56,10 +56,11 @@ def _complements(
     sets = UserSets.of(population.members, population.members[0].weights.shape[0])
     valued = [m for m in measurements if m.value is not None and m.key.group is not None]
     wanted = {name for measured in valued for name in _sums_behind(measured)}
-    hidden = to_conceal(sets, sets.people(), wanted, min_users)
+    people = sets.people(population.members[0].heads)
+    hidden = to_conceal(sets, people, wanted, min_users)
     hides_everyone = False
     if population.has_overall_rate:  # If that would cost several others, it goes in their place.
-        beside_it = to_conceal(sets, sets.people(), {*wanted, EVERYONE}, min_users) - {EVERYONE}
+        beside_it = to_conceal(sets, people, {*wanted, EVERYONE}, min_users) - {EVERYONE}
         costs_gaps = any(not group for _, group in beside_it - hidden)
         hides_everyone = len(beside_it) > len(hidden) + 1 or costs_gaps
         hidden = hidden if hides_everyone else beside_it
@@ -103,7 +104,7 @@ def _beside_a_missing_group(
 def _is_tied_to_the_other_groups(measured: Measurement) -> bool:
     """Shares that sum to 1; and, to be safe, gaps whose audit did not say whom they are `among`."""
     test = measured.metric.comparison
-    is_gap = test and test.form in (Form.GAP, Form.GAP_WITHIN, Form.DISTANCE)
+    is_gap = test and test.form in (Form.GAP, Form.GAP_WITHIN, Form.GAP_ADJUSTED, Form.DISTANCE)
     is_of_means = bool(test and is_gap and test.tested_by == "resampling")
     return measured.metric.sums_to_one or (is_of_means and measured.among is None)
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from fairness import population
 from fairness.report import words
-from fairness.report.rows import LossRow, UnlabelledRow, ValuedRow
+from fairness.report.rows import LossRow, SubgroupRow, UnlabelledRow, ValuedRow
 from fairness.report.selecting import measured
 from fairness.results.shareable import Results
 from fairness.stats.causes import Cause
+from fairness.stats.subgroups.confirming import FROM_SEARCH, SMALL_SUBGROUP
 from fairness.tables import LOSSES
 
 
@@ -19,6 +20,7 @@ def first_screen_notes(results: Results) -> list[str]:
         *_without_a_group(results),
         *_uneven_losses(results),
         *_assumptions(results),
+        *_searches(results),
     ]
 
 
@@ -54,6 +56,27 @@ def _uneven_losses(results: Results) -> Iterator[str]:
         if row.hidden > row.lost:
             whose = f"{words.percent(row.hidden)}, and nothing shows whose they are"
         yield f"{words.sentence(row.what)} come to {whose}. Verdicts allow for whatever they held."
+
+
+def _searches(results: Results) -> Iterator[str]:
+    rows = SubgroupRow.read(results, results.details[SubgroupRow.table.name])
+    if rows and FROM_SEARCH not in set(results.measurements["group_source"]):
+        widest = max(
+            rows,
+            key=lambda row: (
+                words.missed(row) == "any gap",
+                row.metric.unit == "share",
+                row.missed or 0,
+            ),
+        )
+        over = dict.fromkeys(name for row in rows for name in row.searched.split(", "))
+        gap = words.missed(widest)
+        gap = f"a gap of up to {gap}" if gap[0].isdigit() else gap
+        yield (
+            f"A search over {words.listed(list(over), 6)} found no subgroup past a limit, beyond "
+            f"the groups' own findings. In one of {SMALL_SUBGROUP:.0%} of the "
+            f"{widest.metric.counted}, it could have missed {gap}."
+        )
 
 
 def _assumptions(results: Results) -> Iterator[str]:

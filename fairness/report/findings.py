@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
+from fairness.ingest.inputs.ads import is_harmful
 from fairness.recommenders.exposure.metrics import OF_VENUES
 from fairness.report import words
 from fairness.report.lookup import once_for_each_run
@@ -15,6 +16,7 @@ from fairness.stats.breaches import CONTINUING, NEW
 from fairness.stats.causes import Cause, reason_of
 from fairness.stats.metric import Comparison, Owner
 from fairness.stats.notes import has_cause
+from fairness.stats.subgroups.confirming import FROM_SEARCH
 from fairness.stats.verdicts import harms
 from fairness.tables import AREAS, KEY, PLACES, Table
 
@@ -33,6 +35,9 @@ STATUSES = {
 }
 NOTABLE = "breach", "inconclusive", "signal"
 
+_OF_A_HARM = "{what}, a harmful one, targets {who} more than others"
+_OF_A_SUBGROUP = "{what} treats {who} worse than all others"
+
 
 class Finding(MeasurementRow):
     """A row of `comparisons`: one comparison at its most telling setting."""
@@ -40,6 +45,8 @@ class Finding(MeasurementRow):
     status: str
     simulated: bool
     settings: int
+    is_harmful: bool
+    """Being targeted is the harm."""
     course: str | None = None
     """Of a breach that `findings` gives: whether it is new or continuing, and since when."""
     since: dt.date | None = None
@@ -76,7 +83,9 @@ class Finding(MeasurementRow):
     @property
     def is_favoured(self) -> bool:
         """The other side of another group's gap."""
-        return self.comparison.is_symmetric and self.direction == "higher"
+        return self.comparison.is_symmetric and self.direction == (
+            "lower" if self.is_harmful else "higher"
+        )
 
     @property
     def title(self) -> str:
@@ -86,7 +95,8 @@ class Finding(MeasurementRow):
             return words.sentence(f"{words.system(self)} shuts out {words.whom(self)}")
         if self.status not in ("breach", "signal"):
             return f"{self.metric.title}: {words.subject(self)}"
-        claim = self.comparison.claim.format(
+        claim = _OF_A_HARM if self.is_harmful and not self.is_favoured else self.comparison.claim
+        claim = (_OF_A_SUBGROUP if self.group_source == FROM_SEARCH else claim).format(
             who=words.whom(self),
             what=words.system(self),
             subject=words.subject(self),
@@ -152,7 +162,7 @@ class Finding(MeasurementRow):
             self.course == CONTINUING
             and self.since
             and f"continuing since {words.day(self.since)}",
-            self.users and words.counted(self.users, "person", "people"),
+            self.users and words.units(self.users, self.metric),
             self.group_source == "inferred" and "inferred group",
             self.simulated and "simulation",
             words.setting(self),
@@ -175,6 +185,7 @@ def comparisons(results: Results) -> pd.DataFrame:
         strength=_strength(harm),
         size=_size(rows, harm, results),
         place_name=_place_names(rows, results),
+        is_harmful=_are_harmful(rows, results),
         settings=rows.groupby(SUBJECT, dropna=False)["metric"].transform("size"),
     )
     rows["urgency"] = rows["status"].map(list(STATUSES).index)
@@ -206,6 +217,17 @@ def _status(rows: pd.DataFrame) -> pd.Series:
     }
     unjudged = np.select(list(cases.values()), list(cases), "untested")
     return rows["verdict"].where(rows["verdict"].notna(), unjudged)
+
+
+def _are_harmful(rows: pd.DataFrame, results: Results) -> pd.Series:
+    named = (results.manifest.config["inputs"].get("deliveries") or {}).get("harmful", False)
+    of_rates = [
+        name
+        for name, metric in results.metrics.items()
+        if metric.comparison and metric.test.about == "delivery" and metric.test.rate
+    ]
+    harmful = [name for name in rows["campaign"].dropna().unique() if is_harmful(name, named)]
+    return rows["metric"].isin(of_rates) & rows["campaign"].isin(harmful)
 
 
 def _place_names(rows: pd.DataFrame, results: Results) -> pd.Series:

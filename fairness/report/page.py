@@ -18,8 +18,8 @@ from fairness.report.figures.panels import Panel, inline_svg
 from fairness.report.findings import FIRST_SCREEN, comparisons
 from fairness.report.glossary import IN_THE_REPORT
 from fairness.report.headline import completeness, headline
-from fairness.report.listings import campaigns, data, policies, recommenders
-from fairness.report.listings.comparisons import every_comparison, moves
+from fairness.report.listings import campaigns, data, offers, policies, recommenders
+from fairness.report.listings.comparisons import every_comparison, moves, searches
 from fairness.report.maps.ground import page_ground
 from fairness.report.payload import Payload
 from fairness.report.selecting import criteria
@@ -76,6 +76,8 @@ def render(results: Results) -> str:
         tile_host="{0.scheme}://{0.netloc}".format(urlsplit(tiles)) if tiles else "",
         record=record,
         moves=moves,
+        searches=searches,
+        offers=offers,
         data=data,
         campaigns=campaigns,
         recommenders=recommenders,

@@ -53,6 +53,12 @@ class Key:
         """As they are stored, to find other rows by."""
         return {c: self.metric.name if c == "metric" else getattr(self, c) for c in columns}
 
+    @property
+    def is_offer(self) -> bool:
+        """A scan of an outcome has that as its topic."""
+        is_scan = self.campaign is not None and self.topic is not None
+        return is_scan or (hasattr(self, "metric") and "offers" in self.metric.inputs)
+
     @cached_property
     def anchor(self) -> str:
         """What a link to a comparison ends in. It is the same on every night."""
@@ -217,6 +223,16 @@ class RegionRow(AreaRow):
     rate: float
     rate_outside: float
     p_value: float
+
+
+class SubgroupRow(Key):
+    table = tables.SUBGROUPS
+    search: str
+    searched: str
+    missed: float | None
+    own: float
+    rest: float
+    size: int
 
 
 class UnshownRow(AreaRow):

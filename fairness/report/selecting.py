@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairness.ads.metrics import DELIVERED_RATE
 from fairness.report.rows import Key
 from fairness.results.shareable import Results
 from fairness.runtime.errors import ConfigError
@@ -56,6 +57,11 @@ def longest(frame: pd.DataFrame) -> pd.DataFrame:
     """Real logs, and each built-in recommender at its longest replay."""
     steps = frame["steps"].fillna(0)
     return frame[steps == steps.groupby(frame["recommender"], dropna=False).transform("max")]
+
+
+def scanned_rate(results: Results, key: Key) -> Metric:
+    """What a scan compared between regions."""
+    return results.metrics[key.topic] if key.topic else DELIVERED_RATE
 
 
 def criteria(results: Results) -> list[Metric]:

@@ -14,7 +14,7 @@ from fairness.results.shareable import Results
 _ALIKE = 0.6  # The cosine between two findings' surpluses.
 _MOST_COMPARED = 40  # Of one recommender's findings.
 # These treat each attribute apart. A fence or a new model is one cause for all of them.
-_BY_ATTRIBUTE = ("delivery", "quality", "exposure", "visits", "other")
+_BY_ATTRIBUTE = ("delivery", "quality", "exposure", "offer", "visits", "other")
 
 
 @dataclass
@@ -67,6 +67,8 @@ def stories(results: Results) -> list[Story]:
         about = finding.comparison.about
         attribute = finding.attribute if about in _BY_ATTRIBUTE else None
         metric = finding.metric.name if about == "other" or finding.is_unmeasured else None
+        if finding.is_offer:  # Each outcome is told apart.
+            metric = finding.topic or (finding.comparison.rate or finding.metric).name
         sharing[words.system(finding), about, attribute, metric, finding.is_notable].append(finding)
     told = [story for own in sharing.values() for story in _by_cause(results, own)]
     rank = {id(finding): at for at, finding in enumerate(found)}

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from markupsafe import Markup
 
 from fairness.report import over_nights
+from fairness.report.figures import PANELS
+from fairness.report.figures.panels import inline_svg
 from fairness.report.findings import Finding
 from fairness.report.listings.comparisons import of_story
 from fairness.report.listings.listing import facets
@@ -53,6 +55,13 @@ def story_lists(results: Results, payload: Payload) -> dict[str, StoryList]:
 def _rendered(story: Story, payload: Payload, is_in_page: bool, is_open: bool) -> Markup:
     results, lead, told = story.results, story.lead, tell(story)
     table, drawn = (None, None) if payload.is_full else told.details()
+    maps = {} if payload.is_full else {title: payload.map(m) for title, m in told.maps().items()}
+    chart = None
+    if told.chart and is_in_page and (rate := lead.comparison.rate):
+        charts = PANELS[told.chart](
+            results, **lead.cells(["campaign", "attribute"]), metric=rate.name
+        )
+        chart = next((inline_svg(panel, lead.anchor) for panel in charts[:1]), None)
     html = TEMPLATES.get_template("story.html").render(
         payload=payload,
         story=story,
@@ -60,6 +69,8 @@ def _rendered(story: Story, payload: Payload, is_in_page: bool, is_open: bool) -
         told=told,
         table=table,
         drawn=drawn,
+        maps={title: number for title, number in maps.items() if number is not None},
+        chart=chart,
         others=None if payload.is_full else of_story(story),
         tiles=results.manifest.config.get("report") or {},
         gauge=_gauge(lead),

@@ -6,9 +6,12 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
+from fairness.features.groups.members import CROSS
+from fairness.ingest.inputs.offers import UNNAMED
 from fairness.recommenders.exposure.metrics import OF_VENUES
-from fairness.report.rows import AreaRow, Key, RegionRow
+from fairness.report.rows import AreaRow, Key, RegionRow, SubgroupRow
 from fairness.stats.metric import Metric, Owner
+from fairness.stats.subgroups.confirming import FROM_SEARCH
 
 EMPTY = "–"
 LONGEST_NAME = 80
@@ -54,6 +57,10 @@ def count(value: float | None) -> str:
 
 def counted(many: int, noun: str, plural: str | None = None) -> str:
     return f"{many:,} {noun if many == 1 else plural or noun + 's'}"
+
+
+def units(many: int, metric: Metric) -> str:
+    return "1 person" if (many, metric.counted) == (1, "people") else f"{many:,} {metric.counted}"
 
 
 def day(date: dt.date) -> str:
@@ -120,6 +127,14 @@ def amount(value: float | None, metric: Metric) -> str:
     return count(value) if metric.unit == "count" else number(value) + " km" * (metric.unit == "km")
 
 
+def missed(row: SubgroupRow) -> str:
+    """The gap that a search could have overlooked."""
+    rate = row.metric.test.rate or row.metric
+    if row.missed is None or row.missed >= rate.most:
+        return "any gap"
+    return f"{100 * row.missed:.2g} points" if rate.unit == "share" else amount(row.missed, rate)
+
+
 def place(text: str | None) -> str:
     """Names from web addresses, such as St._Stephen%27s_Cathedral, read as they were meant."""
     text = text or ""
@@ -130,6 +145,9 @@ def place(text: str | None) -> str:
 
 
 def whom(key: Key) -> str:
+    if key.group_source == FROM_SEARCH:
+        parts = zip(*(str(text).split(CROSS) for text in (key.attribute, key.group)), strict=False)
+        return "those whose " + " and whose ".join(f"{name(a)} is {name(g)}" for a, g in parts)
     if key.group_source == OF_VENUES and key.place_name:
         return f"venues in {place(key.place_name)}"
     if key.group_source == OF_VENUES:
@@ -144,6 +162,8 @@ def system(key: Key) -> str:
     if key.recommender is not None:
         kind = "recommender" if key.steps is None else "built-in recommender"
         return f"{kind} “{name(key.recommender)}”"
+    if key.campaign is not None and key.is_offer:
+        return "the offer" if key.campaign == UNNAMED else f"offer “{name(key.campaign)}”"
     if key.campaign is not None:
         return f"campaign “{name(key.campaign)}”"
     if key.topic is not None:

@@ -10,8 +10,9 @@ from fairness.stats.breaches import WAITING
 from fairness.stats.causes import Cause, Note
 from fairness.stats.intervals import TIE
 from fairness.stats.notes import has_cause
+from fairness.stats.subgroups.confirming import FROM_SEARCH, with_confirmed
 from fairness.stats.verdicts import harms, idle_limits, judge, undecided
-from fairness.tables import BREACHES, COARSER_CELLS, KEY
+from fairness.tables import BREACHES, COARSER_CELLS, KEY, SUBGROUPS
 
 NOT_AT_HAND = "the exact value is in the run's private folder, which is not at hand"
 
@@ -20,7 +21,9 @@ def judged(results: ExactResults) -> ExactResults:
     """The same steps judge a new run, and a stored one under other limits."""
     manifest, limits = results.manifest, results.manifest.config["limits"]
     coarser = results.details[COARSER_CELLS.name]
-    table = judge(results.measurements, limits, manifest.metrics, coarser)
+    given = results.measurements[results.measurements["group_source"] != FROM_SEARCH]
+    table = judge(given.reset_index(drop=True), limits, manifest.metrics, coarser)
+    table = with_confirmed(table, results.details[SUBGROUPS.name], limits, manifest.metrics)
     warnings = list(idle_limits(table, limits))
     if (lacks_numbers := has_cause(table, Cause.CONCEALED) & table["value"].isna()).any():
         table = _as_stored_verdicts_imply(table, lacks_numbers, results)

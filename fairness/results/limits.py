@@ -39,4 +39,7 @@ def limit_mistakes(limits: Limits, metrics: Mapping[str, Metric]) -> Iterator[st
             hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
             yield f"{path}: no such comparison; {hint}"
         elif known[metric].allowed(limit) < 0:
-            yield f"{path}: a ratio's limit is a floor between 0 and 1, such as 0.8"
+            bound = "floor between 0 and 1, such as 0.8"
+            if known[metric].worse == "higher":
+                bound = "ceiling of 1 or more, such as 1.25, since higher is worse"
+            yield f"{path}: a ratio's limit is a {bound}"

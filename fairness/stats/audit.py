@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from fairness.features.geography.atlas import Atlas
     from fairness.features.geography.fence import Fence
     from fairness.features.groups.members import Groups
+    from fairness.ingest.inputs.settings import Input
     from fairness.runtime.engine.driver import Keep
+    from fairness.stats.subgroups.search import Search
 
 PrivateTables = dict[str, "DataFrame | pa.Table"]
 """Tables that name users, by the folder that they are stored in."""
@@ -42,6 +44,8 @@ class Sampling:
     unlabelled: str | None = None
     """The group of those who have no other, if the config makes one."""
     ledger: Ledger = field(default_factory=Ledger)
+    search: Search | None = None
+    """For the worst-off subgroup."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,8 @@ class AuditData:
     """Each input that has lost rows: those that count, each kept or `is_lost`."""
     with_stray_venues: Collection[str] = ()
     """The inputs that name a venue which the catalogue lacks."""
+    specs: Mapping[str, Input] = field(default_factory=dict)
+    """Each input's section of the config."""
 
 
 @dataclass
@@ -99,10 +105,12 @@ class Audit:
     """The section of the config that turns it on. Without one, its metrics' inputs do."""
     job: str | None = None
     """The job of one audit that runs it, if not that of its section."""
+    also_takes: tuple[str, ...] = ()
+    """Further sections, which may be None."""
 
     def belongs_to(self, job: str) -> bool:
         return (self.job or self.section) in (None, job)
 
-    def run(self, data: AuditData, *settings: Section) -> AuditResult:
+    def run(self, data: AuditData, *settings: Section | None) -> AuditResult:
         measure = resolve_name(self.measure) if isinstance(self.measure, str) else self.measure
         return measure(data, *settings)

@@ -6,20 +6,28 @@ takes units of chance, as rows.
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+Rows = TypeVar("Rows", sparse.csr_array, np.ndarray)
 
 BUCKETED_FROM = 20_000  # Units. Fewer are each moved alone.
 _BUCKETS = 1_024  # A deviation from so many is off by about 2%.
 _SMALL_GROUP = 2 * _BUCKETS
 
 
-def summed(counts: sparse.csr_array, into: np.ndarray) -> sparse.csr_array:
+def summed(counts: Rows, into: np.ndarray) -> Rows:
     """A row for each number in `into`."""
     rows = np.arange(len(into) + 1)
-    return sparse.csc_array((np.ones(len(into)), into, rows)).tocsr() @ counts
+    return (
+        sparse.csc_array(
+            (np.ones(len(into)), into, rows), (into.max(initial=-1) + 1, len(into))
+        ).tocsr()
+        @ counts
+    )
 
 
 def buckets_to_resample(weights: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:

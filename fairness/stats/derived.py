@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairness.features.groups.members import too_small
+from fairness.stats.adjusted import adjusted_gap
 from fairness.stats.causes import Cause
 from fairness.stats.chance import Paired, Shuffled, unseen_share
 from fairness.stats.estimator import Estimand, estimate
@@ -29,6 +30,8 @@ def by_group(
     """One measurement for each group, of any metric that derives from that score's mean."""
     members, form = means.members, metric.comparison.form if metric.comparison else None
     derive = _change_of_gap if metric.changed and metric.changed.comparison else _FORMS[form]
+    if form is Form.RATIO and metric.test.worse != means.worse:
+        derive = partial(_ratio, is_inverse=True)
 
     def one(group: int, name: str) -> Measurement:
         own = replace(key, attribute=members.attribute or None, group=name or None)
@@ -111,30 +114,47 @@ def _shuffled(means: Means, at: At, unseen: float, units: float) -> Shuffled:
     )
 
 
-def _ratio(means: Means, at: At) -> Estimand:
+def _ratio(means: Means, at: At, is_inverse: bool = False) -> Estimand:
+    """Over the best-treated group's mean. A floor on something harmful takes the inverse."""
     (group, score), reference = at, means.references[at[1]]
     among = means.is_judged if reference is None else reference.among
-    highest = means.own.mean[among, score].then(partial(np.fmax.reduce, axis=1, initial=0))
-    is_reference = reference is not None and group == reference.group
-    ratio, rates = means.own.mean[at] / highest, means.own.mean.value[:, score]
+    best_of = partial(np.fmin.reduce, initial=np.inf)
+    if means.worse == "lower":
+        best_of = partial(np.fmax.reduce, initial=0)
+
+    def over(own: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """It is 1 for the best group itself, even where that is spared a harm altogether."""
+        ratio = best / own if is_inverse else own / best
+        is_spared = (own == 0) & (best == 0) & (means.worse == "higher")
+        return np.where(is_spared, 1, np.where((own < 0) | (best < 0), np.nan, ratio))
+
+    best = means.own.mean[among, score].then(partial(best_of, axis=1))
+    ratio, rates = means.own.mean[at].then(over, best), means.own.mean.value[:, score]
     rivals = among & (np.arange(len(among)) != group)
 
     def if_lost(excess: np.ndarray) -> np.ndarray:
         down, up = means.own.room(excess)[..., score]
-        lowest, top = rates - down, rates + up
-        least = lowest[group] / top[rivals].max(initial=lowest[group] * among[group])
-        most = top[group] / lowest[rivals].max(initial=top[group] * among[group])
+        ends = rates - down, rates + up
+        least, most = sorted(
+            over(own[group], best_of([*theirs[rivals], *own[[group] * int(among[group])]]))
+            for own, theirs in (ends, ends[::-1])
+        )
         return np.array([ratio.value - least, most - ratio.value])
 
-    unseen = 0 if is_reference else means.own.unseen[at] / highest.value
+    is_reference = reference is not None and group == reference.group
+    unseen = (
+        0 if is_reference else means.own.unseen[at] / (rates[group] if is_inverse else best.value)
+    )
     units = means.own.effective[[group, reference.group if reference else group], score].min()
     return replace(
         _mean(means, at),
         statistic=ratio,
         chance=_shuffled(means, at, unseen, units),
         if_lost=if_lost,
+        worst=1 if is_inverse or means.worse == "lower" else np.inf,
         others=math.inf if reference else 0,
         if_unserved=0.0 if _mean_of_the_judged(means, score) else None,
+        if_undefined=Estimand.if_undefined if means.are_benefits else "a ratio needs means above 0",
     )
 
 
@@ -171,6 +191,10 @@ def _gap_within(means: Means, at: At) -> Estimand:
         left_out=1 - within.users[at] / means.own.users[at],
         can_unmix=False,  # Labels that come from a home area are the same for all who live there.
     )
+
+
+def _adjusted(means: Means, at: At) -> Estimand:
+    return _signed(means, at, [means.own], [means.rest], **adjusted_gap(means, *at))
 
 
 def _change(means: Means, at: At) -> Estimand:
@@ -216,5 +240,6 @@ _FORMS: Mapping[Form | None, Callable[[Means, At], Estimand]] = {
     Form.DISTANCE: _distance,
     Form.RATIO: _ratio,
     Form.GAP_WITHIN: _gap_within,
+    Form.GAP_ADJUSTED: _adjusted,
     Form.CHANGE: _change,
 }

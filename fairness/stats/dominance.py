@@ -16,12 +16,14 @@ DOMINATED = Note(
 )
 
 
-def busiest_shares(members: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+def busiest_shares(
+    members: sparse.csr_array, rows: np.ndarray, heads: np.ndarray | float = 1
+) -> np.ndarray:
     """For each group, the share of its rows that its busiest user has."""
-    weighted = sparse.csr_array(members.multiply(rows[:, None]))
+    weighted = sparse.csr_array(members.multiply((rows / heads)[:, None]))
     if not weighted.nnz:
         return np.zeros(members.shape[1])
-    return weighted.max(axis=0).toarray().ravel() / np.maximum(weighted.sum(axis=0), TIE)
+    return weighted.max(axis=0).toarray().ravel() / np.maximum(rows @ members, TIE)
 
 
 def dominance_warnings(measurements: Iterable[Measurement]) -> list[str]:

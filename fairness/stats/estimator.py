@@ -18,6 +18,7 @@ from fairness.stats.dominance import DOMINATED
 from fairness.stats.intervals import TIE, quietly
 from fairness.stats.ledger import Ledger
 from fairness.stats.measurement import Evidence, Measurement
+from fairness.stats.metric import Form
 from fairness.stats.shut_out import ShutOut
 from fairness.stats.statistic import Draw, Statistic
 
@@ -55,9 +56,11 @@ class Estimand:
     busiest: float = 0
     """The largest share that one user has of a side's rows."""
     left_out: float = 0
-    """The share of the group that has nobody in its stratum to be compared with."""
+    """The share of the group that has nobody like it to be compared with."""
     above_others: float | None = None
     """How far the group is above the other side, if that gives the value a direction."""
+    if_undefined: str = "nobody in any group was targeted"
+    """Why the value may be no number."""
     if_unserved: float | None = None
     """The value of a group that is shown nothing, if that is any harm."""
     if_lost: Callable[[np.ndarray], np.ndarray] | None = None
@@ -84,7 +87,7 @@ def estimate(
         return blank.withheld(small)
     value = estimand.statistic.value if blank.value is None else blank.value
     if not np.isfinite(value):
-        return blank.noting(Cause.NO_VALUE, "undefined: nobody in any group was targeted")
+        return blank.noting(Cause.NO_VALUE, f"undefined: {estimand.if_undefined}")
 
     direction = {1: "higher", -1: "lower"}.get(np.sign(round(estimand.above_others or 0, 12)))
     blank = replace(blank, value=value, direction=direction)
@@ -227,9 +230,10 @@ def _estimates(*measurements: Measurement) -> list[float]:
 
 def _with_left_out(measured: Measurement, estimand: Estimand) -> Measurement:
     """Where a group lives apart, its strata have nobody else, and any bias there goes unseen."""
-    said = (
-        f"{estimand.left_out:.0%} of the group has no stratum, or nobody in it to be compared with"
-    )
+    lack, remedy = "has no stratum, or nobody in it to be compared with", "larger strata"
+    if measured.metric.comparison and measured.metric.test.form is Form.GAP_ADJUSTED:
+        lack, remedy = "is unlike all others in what is held equal", "fewer controls"
+    said = f"{estimand.left_out:.0%} of the group {lack}"
     if estimand.left_out <= _MOST_LEFT_OUT:
         return measured.noting(Cause.REMARK, said)
-    return without_pass(measured, estimand.worst, f"{said}; larger strata would decide it")
+    return without_pass(measured, estimand.worst, f"{said}; {remedy} would decide it")

@@ -17,10 +17,12 @@ def beyond_the_least(
 ) -> np.ndarray:
     """Beyond the group that lost least, or 0 if chance explains the differences."""
     weights, lost, rows = members.unit_weights, members.pooled(lost), members.pooled(rows)
-    own = np.array([weights.T @ lost, weights.T @ rows, weights.power(2).T @ rows**2])
+    own = np.array([weights.T @ lost, weights.T @ rows, weights.power(2).T @ members.squared(rows)])
     # The spread is that of all labelled units, since a small group's own can be none at all.
     is_labelled, usual = weights.sum(axis=1) > 0, own[0].sum() / own[1].sum()
-    spread = np.sum((lost - usual * rows)[is_labelled] ** 2) / np.sum(rows[is_labelled] ** 2)
+    spread = (
+        members.squared(lost - usual * rows) @ is_labelled / (members.squared(rows) @ is_labelled)
+    )
 
     def rate_and_variance(lost: np.ndarray, rows: np.ndarray, squares: np.ndarray) -> np.ndarray:
         return np.array([lost / rows, spread * squares / rows**2])

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from fairness.features.groups.members import CROSS, Groups
+from fairness.features.groups.members import CROSS, Groups, Roster
 from fairness.runtime.names import name_key, some_names
 from fairness.stats.excess import between_systems, beyond_the_least, if_all_were_its
 from fairness.stats.intervals import quietly
@@ -59,7 +59,7 @@ class Excess:
 class Ledger:
     """Stages enter their losses before they estimate anything."""
 
-    groups: Groups | None = None
+    groups: Groups | Roster | None = None
     min_users: int = 10
     baseline: str | None = None
     """A change rests on its rows too."""
@@ -74,9 +74,17 @@ class Ledger:
             }
             self._entries.append((loss, by_attribute))
 
-    def by_other_groups(self, groups: Groups) -> "Ledger":
+    def by_other_groups(self, groups: Groups | Roster, min_users: int = 1) -> "Ledger":
         """The same ledger, for entering what falls out of something other than users."""
-        return replace(self, groups=groups, min_users=1)
+        return replace(self, groups=groups, min_users=min_users)
+
+    def regrouped(self, groups: Roster, metric: Metric, system: str | None) -> "Ledger":
+        """Another ledger, with the losses that touch one measurement counted by these groups."""
+        ledger = replace(self, groups=groups, _entries=[])
+        for loss, _ in self._entries:
+            if loss.affects(metric) and (not loss.systems or loss.is_of(system)):
+                ledger.enter(loss)
+        return ledger
 
     def excess(self, metric: Metric, key: Key, attribute: str | None) -> Excess | None:
         """Over the losses that touch this measurement, or None if they are all even."""
@@ -128,7 +136,7 @@ class Ledger:
                     "could not turn it. The table `losses` has each group's share."
                 )
 
-    def _by_group(self, loss: Loss, groups: Groups, attribute: str) -> pd.DataFrame:
+    def _by_group(self, loss: Loss, groups: Groups | Roster, attribute: str) -> pd.DataFrame:
         is_known = loss.by_user.index.notna()
         members = groups.members(attribute, loss.by_user.index[is_known])
         lost, rows = loss.by_user.loc[is_known, ["lost", "rows"]].to_numpy(float).T

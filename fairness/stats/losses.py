@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from fairness.ingest.inputs import HISTORY_INPUTS
+from fairness.ingest.inputs import BY_NAME, HISTORY_INPUTS
 from fairness.ingest.inputs.kind import ANY_HISTORY
 from fairness.ingest.inputs.rows import optional
 from fairness.runtime.engine import functions as F
@@ -66,6 +66,8 @@ def enter_set_aside(data: AuditData) -> None:
         "homes": _from_homes(data),
     }
     for name, rows in data.with_losses.items():
+        if name in BY_NAME and not BY_NAME[name].column("user").required:
+            continue  # Its rows have groups of their own, by which its audit counts them.
         affects = reads(name, ANY_HISTORY if name in HISTORY_INPUTS else name)
         for loss in losses_in(rows, f"rows set aside from {name}", affects, data.capacity):
             if name in gives:

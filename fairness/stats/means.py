@@ -5,18 +5,20 @@ Arrays are groups x scores.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
 from fairness.features.groups.members import Members, too_small
-from fairness.runtime.seeds import derive_seed
+from fairness.runtime.seeds import derive_seed, generator
 from fairness.stats.audit import Sampling
 from fairness.stats.chance import unseen_share
+from fairness.stats.controls import Controls
 from fairness.stats.dominance import busiest_shares
 from fairness.stats.intervals import NOTHING
-from fairness.stats.reference import Reference, choose_reference
+from fairness.stats.reference import Reference, best_treated, choose_reference
 from fairness.stats.sample import Sample
 from fairness.stats.statistic import Draw, Statistic
 from fairness.stats.strata import Strata
@@ -36,19 +38,23 @@ class Means:
     sampling: Sampling
     seed: int
     reach: np.ndarray
-    """For each score: the highest mean that a user could plausibly have. The lowest is 0."""
+    """For each score: how far above `origin` a user's mean could plausibly be."""
     strata: Strata | None = None
     baseline: "Means | None" = None
     """Of the same users and scores."""
+    worse: Literal["higher", "lower"] = "lower"
+    origin: float = 0
+    """The lowest plausible mean, which has been taken off `totals`."""
+    controls: Controls | None = None
+    are_benefits: bool = True
+    """They are rates of something good, so the reference must have its rate known well."""
 
     @classmethod
     def of_rates(
         cls, members: Members, hits: np.ndarray, trials: np.ndarray, sampling: Sampling
     ) -> "Means":
-        """`hits` is users x scores. Only users with a group swap groups, so the others go."""
-        kept, seed = members.labelled, derive_seed(sampling.seed, "rates", members.attribute)
-        reach = np.ones(hits.shape[1])
-        return cls(members.among(kept), hits[kept], trials[kept, None], sampling, seed, reach)
+        """`hits` is users x scores."""
+        return cls(members, hits, trials[:, None], sampling, 0, np.ones(hits.shape[1])).by(members)
 
     @classmethod
     def of_scores(
@@ -57,6 +63,38 @@ class Means:
         """`scores` is users x scores, and NaN where a user has none."""
         seed, has_score = derive_seed(sampling.seed, "means"), np.isfinite(scores) * 1.0
         return cls(members, np.nan_to_num(scores), has_score, sampling, seed, reach)
+
+    def by(self, members: Members, share: np.ndarray | None = None) -> "Means":
+        """The same scores in other groups, and perhaps only that `share` of each row.
+
+        Only users with a group swap groups, so the others go.
+        """
+        kept = members.labelled
+        kept = kept if share is None else kept[share[kept] > 0]
+        part = np.ones((len(kept), 1)) if share is None else share[kept, None]
+        members = members.among(kept)
+        if members.heads is not None:
+            members = replace(members, heads=members.heads * part[:, 0])
+        return replace(
+            self,
+            members=members,
+            totals=self.totals[kept] * part,
+            trials=self.trials[kept] * part,
+            seed=derive_seed(self.sampling.seed, "rates", members.attribute),
+            strata=self.strata and self.strata.among(kept),
+            baseline=None,
+            controls=self.controls and self.controls.among(kept),
+        )
+
+    def trials_of(self, score: int) -> np.ndarray:
+        return self.trials[:, min(score, self.trials.shape[1] - 1)]
+
+    @cached_property
+    def fitting(self) -> Callable[[int], Callable[[np.ndarray], np.ndarray]]:
+        """For a score: the fit on the controls, over the rows that have them all."""
+        controls, trials = self.controls, np.broadcast_to(self.trials, self.totals.shape)
+        assert controls is not None
+        return cache(lambda score: controls.fitting(trials[:, score] * controls.is_complete))
 
     @cached_property
     def own(self) -> "Side":
@@ -73,6 +111,8 @@ class Means:
         by_column = self.sample(self._columns).sums
 
         def compute(draw: Draw, unmixed: bool) -> np.ndarray:
+            if draw is Draw.SHUFFLED and self.members.alike is not None:
+                return self._without_a_difference(unmixed)
             totals, trials = np.split(by_column(draw, unmixed), [len(self.reach)], axis=-1)
             if unmixed and draw is Draw.OBSERVED:  # An estimate stays among the possible values.
                 most = np.fmax(self.reach, np.fmax.reduce(self.totals / self.trials, initial=0))
@@ -82,6 +122,16 @@ class Means:
             return np.stack(np.broadcast_arrays(totals, trials), axis=1)
 
         return Statistic(compute)
+
+    def _without_a_difference(self, unmixed: bool) -> np.ndarray:
+        """In closed form, since rows that stand for unlike numbers of units cannot swap labels."""
+        observed, whole = self.sums(Draw.OBSERVED, unmixed)[0], self.own.moments.sum(axis=1)
+        deviation = np.sqrt(variance(whole) * self.own.sum_of_squares(self.trials))
+        noise = generator(self.seed, "null").standard_normal(
+            (self.sampling.replicates, *deviation.shape)
+        )
+        totals = observed[1] * whole[1] / whole[0] + deviation * noise
+        return np.stack(np.broadcast_arrays(totals, observed[1]), axis=1)
 
     def _at_the_observed_sizes(
         self, totals: np.ndarray, trials: np.ndarray, draw: Draw
@@ -108,14 +158,14 @@ class Means:
 
     @cached_property
     def busiest(self) -> np.ndarray:
-        each = [busiest_shares(self.members.weights, trials) for trials in self.trials.T]
+        each = [busiest_shares(self.members.weights, t, self.members.people) for t in self.trials.T]
         return np.broadcast_to(np.transpose(each), self.own.users.shape)
 
     @cached_property
     def noisier(self) -> np.ndarray:
         """By group: how much noisier its gap is than a shuffled one's, for its busier units."""
         trials, members = self.members.pooled(self.trials[:, 0]), self.members
-        if (trials == trials[:1]).all():
+        if members.alike is not None or (trials == trials[:1]).all():
             return np.ones(len(self.members.names))
 
         def variance(sums: np.ndarray) -> np.ndarray:
@@ -124,7 +174,7 @@ class Means:
         powers = sparse.csr_array(np.column_stack([trials**2, trials]))
         variances = Sample(
             powers,
-            replace(members, weights=members.unit_weights, units=None),
+            replace(members, weights=members.unit_weights, units=None, heads=None),
             99,
             self.sampling.seed,
         ).statistic(variance)
@@ -135,7 +185,9 @@ class Means:
         """By score: what its ratios are against."""
         return [
             choose_reference(self.members, hits, self.trials[:, 0], self.is_judged, self.sampling)
-            for hits in self.totals.T
+            if self.are_benefits
+            else best_treated(self.members, means, self.worse, self.is_judged, self.sampling)
+            for hits, means in zip(self.totals.T, self.own.mean.value.T, strict=True)
         ]
 
     @property
@@ -157,7 +209,9 @@ class Side:
     def sum_of_squares(self, by_user: np.ndarray) -> np.ndarray:
         """Of what each unit of chance adds to the sum."""
         members = self.means.members
-        return self._by_score(members.unit_weights.power(2).T @ members.pooled(by_user) ** 2)
+        return self._by_score(
+            members.unit_weights.power(2).T @ members.squared(members.pooled(by_user))
+        )
 
     def _by_score(self, by_group: np.ndarray) -> np.ndarray:
         return np.broadcast_to(self.of_groups(by_group), (len(by_group), len(self.means.reach)))
@@ -166,13 +220,13 @@ class Side:
     def mean(self) -> Statistic:
         def mean(sums: np.ndarray) -> np.ndarray:
             totals, trials = np.moveaxis(self.of_groups(sums), 1, 0)
-            return np.where(trials > NOTHING, totals / trials, np.nan)
+            return np.where(trials > NOTHING, totals / trials + self.means.origin, np.nan)
 
         return self.means.sums.then(mean)
 
     @cached_property
     def users(self) -> np.ndarray:
-        return self.sum(self.means.trials > 0)
+        return self.sum((self.means.trials > 0) * self.means.members.people[:, None])
 
     @cached_property
     def effective(self) -> np.ndarray:
@@ -182,13 +236,14 @@ class Side:
     @cached_property
     def unseen_share(self) -> np.ndarray:
         """Of users, even where chance moves areas. A whole area at an extreme is far-fetched."""
-        squares = self.means.members.weights.power(2).T @ self.means.trials**2
+        members = self.means.members
+        squares = members.weights.power(2).T @ (self.means.trials**2 / members.people[:, None])
         return unseen_share(self.moments[0] ** 2 / self._by_score(squares))
 
     @cached_property
     def unseen(self) -> np.ndarray:
         """What a few more users of either extreme would add to the mean."""
-        mean = self.mean.value
+        mean = self.mean.value - self.means.origin
         return np.hypot(mean, self.means.reach - mean) * self.unseen_share
 
     @cached_property
@@ -220,7 +275,7 @@ class Side:
 
         What was lost may have been whole trials, or only their hits.
         """
-        kept, mean = self.means.own.moments[0], self.mean.value
+        kept, mean = self.means.own.moments[0], (self.mean.value - self.means.origin).clip(min=0)
         # A share ends at 1. A distance has no end, and what was lost may be lost for being far.
         top = np.where(self.means.reach == 1, 1, _FAR_BEYOND * self.means.reach)
         lost = self.of_groups(kept * (excess / (1 - excess))[:, None])

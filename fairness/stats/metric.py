@@ -25,6 +25,7 @@ About = Literal[
     "exposure",
     "fence",
     "delivery",
+    "offer",
     "regions",
     "policy",
     "visits",
@@ -45,6 +46,8 @@ class Form(Enum):
     """The group less the other labelled users."""
     GAP_WITHIN = auto()
     """The same, among the users of each stratum."""
+    GAP_ADJUSTED = auto()
+    """The same, with some columns held equal by least squares."""
     CHANGE = auto()
     """Less the baseline's."""
 
@@ -70,7 +73,7 @@ class Comparison:
     @property
     def is_signed(self) -> bool:
         """It can be better than parity too."""
-        return self.form in (Form.GAP, Form.GAP_WITHIN, Form.CHANGE)
+        return self.form in (Form.GAP, Form.GAP_WITHIN, Form.GAP_ADJUSTED, Form.CHANGE)
 
     @property
     def is_symmetric(self) -> bool:
@@ -115,6 +118,8 @@ class Metric:
     """If it is a change from the baseline: of what."""
     is_at_most_one: bool = False
     """Though it is no share."""
+    counted: str = "people"
+    """What its `users` are."""
 
     @property
     def most(self) -> float:

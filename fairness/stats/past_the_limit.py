@@ -13,7 +13,7 @@ from scipy import special
 from fairness.stats.causes import Cause
 from fairness.stats.correction import holm
 from fairness.stats.intervals import LEVEL, TIE, Z
-from fairness.stats.metric import Form, Metric
+from fairness.stats.metric import Comparison, Form, Metric
 from fairness.stats.notes import has_cause
 
 
@@ -32,24 +32,29 @@ def is_past_the_limit(
     is_tested = table["p_adjusted"].notna() | has_cause(table, Cause.CONCEALED)
     # One that passes does not count. At its limit, a system passes once in 40 times at most.
     is_limited = is_sampled & is_tested & table["limit"].notna() & ~(harm["most"] < harm["allowed"])
-    limited = table[is_limited].assign(test=tests[is_limited])
-    mildest = pd.Series([_mildest(row) for row in limited.itertuples()], limited.index, float)
-    harm = harm[is_limited]
-    mildest = np.fmax(mildest, harm["least"])
-
+    limited, harm = table[is_limited], harm[is_limited]
     is_at_zero = (harm["allowed"] == 0) & ~has_cause(limited, Cause.UNEVEN_LOSS)
-    error = ((mildest - harm["least"]) / Z).clip(lower=TIE)
-    # Twice the tail, as at the end of a 95% interval, which leaves room for a skewed statistic.
-    p_values = (2 * special.ndtr((harm["allowed"] - mildest) / error))[~is_at_zero].clip(upper=1)
+    p_values = p_within_the_limit(limited, harm, metrics)[~is_at_zero]
     adjusted = limited["p_adjusted"].copy()
-    adjusted[~is_at_zero] = holm(p_values.fillna(1).to_numpy())
+    adjusted[~is_at_zero] = holm(p_values.to_numpy())
     level = LEVEL / max(is_at_zero.nunique(), 1)  # Two kinds of test share it.
     return is_past & (adjusted < level).reindex(table.index, fill_value=True)
 
 
-def _mildest(row: Any) -> float:
+def p_within_the_limit(
+    table: pd.DataFrame, harm: pd.DataFrame, metrics: Mapping[str, Metric]
+) -> pd.Series:
+    """How rarely a system that is just at its limit would look as far past it."""
+    mildest = [_mildest(row, metrics[row.metric].test) for row in table.itertuples()]
+    mildest = np.fmax(pd.Series(mildest, table.index, float), harm["least"])
+    error = ((mildest - harm["least"]) / Z).clip(lower=TIE)
+    # Twice the tail, as at the end of a 95% interval, which leaves room for a skewed statistic.
+    return (2 * special.ndtr((harm["allowed"] - mildest) / error)).clip(upper=1).fillna(1)
+
+
+def _mildest(row: Any, test: Comparison) -> float:
     """The least harm that any of its estimates shows, sampling aside."""
     estimates = np.array([row.value, row.low, row.high], float)
     # The interval's lower end has taken off a convex statistic's bias, which is no noise.
-    is_convex = row.test.form is Form.DIVERGENCE or row.test.tested_by == "few shuffles"
-    return np.fmin.reduce(row.test.harm(estimates)) - (row.baseline if is_convex else 0)
+    is_convex = test.form is Form.DIVERGENCE or test.tested_by == "few shuffles"
+    return np.fmin.reduce(test.harm(estimates)) - (row.baseline if is_convex else 0)

@@ -64,6 +64,23 @@ def choose_reference(
     return Reference(among, group, note)
 
 
+def best_treated(
+    members: Members, means: np.ndarray, worse: str, judged: np.ndarray, sampling: Sampling
+) -> Reference | None:
+    """For any mean, in either direction."""
+    if judged.sum() < 2:
+        return None
+    among = may_be_reference(members.names, members.sizes, judged, sampling.unlabelled)
+    why = "the best-treated group"
+    if named := sampling.reference_groups.get(members.attribute):
+        among, why = np.array(members.names, object) == named, "which the config names"
+    turned = np.nan_to_num(-means if worse == "higher" else means, nan=-np.inf)
+    group = int(np.where(among, turned, -np.inf).argmax()) if among.any() else None
+    return (
+        None if group is None else Reference(among, group, f"against {members.names[group]}, {why}")
+    )
+
+
 def may_be_reference(
     names: Sequence[str], sizes: np.ndarray, judged: np.ndarray, unlabelled: str | None
 ) -> np.ndarray:

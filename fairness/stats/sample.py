@@ -79,6 +79,8 @@ class Sample:
             shape = size, self._by_bucket.shape[1]
             times = _poisson_quantiles()[rng.integers(2**16, size=shape, dtype=np.uint16)]
             sums = self._by_bucket @ np.ascontiguousarray(times.T, np.float64)
+            if self.members.alike is not None:  # Its rows were scaled, so only their moves count.
+                sums += (self._drawn(Draw.OBSERVED, 0).ravel() - self._by_bucket.sum(1))[:, None]
             return np.ascontiguousarray(sums.T).reshape(size, groups, columns)
         sums = np.zeros((columns, size, groups))
         _deal(*self._matrices, self._shuffles(rng, size), sums.reshape(columns, -1), groups)
@@ -108,9 +110,11 @@ class Sample:
 
     @cached_property
     def _by_bucket(self) -> sparse.csr_array:
-        weights = self.members.unit_weights
+        weights, counts = self.members.unit_weights, self._by_unit
+        if self.members.alike is not None:  # The sum of n units varies √n times as much as one.
+            counts = sparse.diags_array(self.members.alike**-0.5) @ counts
         bucket = buckets_to_resample(weights, generator(self.seed, "buckets"))
-        return by_bucket(self._by_unit, weights, bucket)
+        return by_bucket(counts, weights, bucket)
 
     @cached_property
     def _deck(self) -> Deck:

@@ -53,4 +53,5 @@ class EvidenceSettings(Section):
     replicates: Annotated[NonNegativeInt, _none_or_at_least(39)] = 999
     emd_replicates: Annotated[NonNegativeInt, _none_or_at_least(3)] = 9
     weighting: Literal["rows", "users"] = "rows"
+    search: bool = True
     reference_groups: dict[str, str] = Field(default_factory=dict)

@@ -10,8 +10,10 @@ from fairness.runtime.errors import ConfigError
 from fairness.runtime.seeds import generator
 from fairness.synthetic.city import make_city
 from fairness.synthetic.clock import LAST_DAY
+from fairness.synthetic.districts import make_census, make_districts
 from fairness.synthetic.files import write_inputs
 from fairness.synthetic.models import make_release
+from fairness.synthetic.offers import make_offers
 from fairness.synthetic.people import make_people
 from fairness.synthetic.served import make_recommendations
 from fairness.synthetic.venues import make_venues
@@ -36,6 +38,11 @@ def _release() -> Tables:
     rng = generator(0, "example", "release")
     people, venues = make_people(3_000, rng), make_venues(600, rng)
     return make_release(people, venues, make_visits(people, venues, rng)[0], rng)
+
+
+def _offer() -> Tables:
+    rng, areas = generator(0, "example", "offer"), make_districts()
+    return {"areas": areas, "offers": make_offers(make_census(areas, rng), rng)}
 
 
 def _nights() -> Tables:
@@ -64,6 +71,7 @@ EXAMPLES: dict[str, Callable[[], Tables]] = {
     "campaign": partial(
         _of_the_city, "areas", "census", "campaigns", "homes", "groups", "deliveries"
     ),
+    "offer": _offer,
     "policy": partial(_of_the_city, "photos", "groups"),
     "nights": _nights,
 }

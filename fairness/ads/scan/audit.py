@@ -20,40 +20,48 @@ from fairness.stats.causes import Cause
 from fairness.stats.measurement import Key, unmeasured
 from fairness.tables import SCAN_REGIONS
 
-_FINE_SITES_UNDER_M = 500  # Sites are about 100 m wide, or 10 m for smaller circles.
+_NO_PLACE = "no delivery has a place; give [inputs.homes], or `lat` and `lon` with `targeted`"
 
 
 def measure(data: AuditData, settings: Scan) -> AuditResult:
-    progress.info("Scanning regions")
-    digits = 3 + (min(settings.radii_m) < _FINE_SITES_UNDER_M)
-    site = ["area"] if settings.regions == "areas" else ["lat", "lon"]
-    homes, audiences = by_key(_home_sites(data.atlas, digits)[site]), Audiences(data)
-    result = AuditResult()
-    for campaign, logged in _by_user_and_site(data, site, digits).groupby("campaign"):
-        rows = _trials(campaign, logged, homes, audiences)
-        placed = rows.dropna(subset=site)
-        if placed.empty:
-            reason = (
-                "no delivery has a place; give [inputs.homes], or `lat` and `lon` with `targeted`"
-            )
-            result.measurements.append(unmeasured(SCAN_LLR, Key(campaign=campaign), reason))
-            continue
-        cells, sites = _numbered(placed, site)
-        if settings.regions == "areas":
-            regions = each_area(sites)
-        else:
-            regions = circles(sites, np.bincount(cells.site, cells.rows), settings.radii_m)
-        measured, listed = scan(campaign, cells, regions, data.sampling)
-        if lost := rows["rows"].sum() - placed["rows"].sum():
-            where = "in no known area" if settings.regions == "areas" else "at no known place"
-            measured = measured.noting(
-                Cause.REMARK, f"{lost:,.0f} rows are {where}, and are left out"
-            )
-        result.measurements.append(measured)
-        if settings.regions == "areas" and data.atlas.areas:
-            listed = [row | dict(data.atlas.areas.places.loc[row["area"]]) for row in listed]
-        result.extend(AuditResult(details={SCAN_REGIONS.name: listed}))
+    result, site, digits = AuditResult(), settings.site, settings.digits
+    if "deliveries" in data.tables:
+        progress.info("Scanning regions")
+        homes, audiences = by_key(_home_sites(data.atlas, digits)[site]), Audiences(data)
+        for campaign, logged in _by_user_and_site(data, site, digits).groupby("campaign"):
+            rows = _trials(campaign, logged, homes, audiences)
+            result.extend(scan_rows(Key(campaign=campaign), rows, settings, data, _NO_PLACE))
     return result
+
+
+def scan_rows(
+    key: Key,
+    rows: pd.DataFrame,
+    settings: Scan,
+    data: AuditData,
+    if_unplaced: str,
+    is_measured: bool = False,
+    are_separate: bool = False,
+) -> AuditResult:
+    """`rows` has user, the site, rows and hits. The last two arguments are those of its `Cells`."""
+    placed, by_area = rows.dropna(subset=settings.site), settings.regions == "areas"
+    if placed.empty:
+        return AuditResult([unmeasured(SCAN_LLR, key, if_unplaced)])
+    summed = placed.groupby(["user", *settings.site])[["rows", "hits"]].sum().reset_index()
+    by_site = summed.groupby(settings.site)
+    numbers = summed.groupby("user").ngroup().to_numpy(), by_site.ngroup().to_numpy()
+    sums = summed["rows"].to_numpy(), summed["hits"].to_numpy(float)
+    cells = Cells(*numbers, *sums, is_measured, are_separate)
+    sites, sizes = by_site.size().reset_index()[settings.site], np.bincount(cells.site, cells.rows)
+    regions = each_area(sites) if by_area else circles(sites, sizes, settings.radii_m)
+    measured, listed = scan(key, cells, regions, data.sampling)
+    if lost := round(rows["rows"].sum() - placed["rows"].sum()):
+        where = "in no known area" if by_area else "at no known place"
+        measured = measured.noting(Cause.REMARK, f"{lost:,} rows are {where}, and are left out")
+    if by_area and data.atlas.areas:
+        places = data.atlas.areas.places
+        listed = [row | places.reindex([row["area"]]).iloc[0].to_dict() for row in listed]
+    return AuditResult([measured], {SCAN_REGIONS.name: listed})
 
 
 def _by_user_and_site(data: AuditData, site: list[str], digits: int) -> pd.DataFrame:
@@ -94,11 +102,3 @@ def _trials(
     assert audience is not None
     hits = logged.groupby("user")["reached"].max().reindex(audience.users, fill_value=0)
     return homes.reindex(audience.users).assign(rows=1, hits=hits).reset_index(names="user")
-
-
-def _numbered(placed: pd.DataFrame, site: list[str]) -> tuple[Cells, pd.DataFrame]:
-    summed = placed.groupby(["user", *site])[["rows", "hits"]].sum().reset_index()
-    by_site = summed.groupby(site)
-    numbers = summed.groupby("user").ngroup().to_numpy(), by_site.ngroup().to_numpy()
-    cells = Cells(*numbers, summed["rows"].to_numpy(np.int64), summed["hits"].to_numpy(float))
-    return cells, by_site.size().reset_index()[site]

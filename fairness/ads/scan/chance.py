@@ -3,11 +3,14 @@
 Shuffling single rows would take one user's hundred rows for a hundred witnesses.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
+
+from fairness.stats.intervals import TIE
 
 _FEWEST_PEERS = 20
 _MOST_TO_SAMPLE = 10**9  # NumPy's limit. The mean serves beyond it.
@@ -21,6 +24,29 @@ class Cells:
     site: np.ndarray
     rows: np.ndarray
     hits: np.ndarray
+    is_measured: bool = False
+    """Hits are sums of any numbers, and not counts."""
+    are_separate: bool = False
+    """Each of an entry's rows is a unit of chance."""
+
+    def users(self, among: np.ndarray | slice = slice(None)) -> int:
+        return (
+            round(self.rows[among].sum()) if self.are_separate else len(np.unique(self.user[among]))
+        )
+
+    @cached_property
+    def variance(self) -> float:
+        """Of one row, where they are measured."""
+        mean = self.hits.sum() / self.rows.sum()
+        return float(np.average((self.hits / self.rows - mean) ** 2, weights=self.rows))
+
+    def ratios(self, regions: sparse.csr_array, hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Each region's log-likelihood ratio: of a normal model, or of Bernoulli trials."""
+        if not self.is_measured:
+            return likelihood_ratios(regions, hits, rows)
+        own, whole = regions @ rows, rows.sum() or 1
+        surplus, spread = regions @ hits - own * hits.sum() / whole, own * (1 - own / whole)
+        return surplus**2 / np.maximum(2 * self.variance * spread, TIE) * (spread > TIE)
 
 
 def log_likelihood(hits: np.ndarray | float, rows: np.ndarray | float) -> np.ndarray:
@@ -41,10 +67,13 @@ def likelihood_ratios(regions: sparse.csr_array, hits: np.ndarray, rows: np.ndar
 def largest_by_chance(
     cells: Cells, regions: sparse.csr_array, replicates: int, rng: np.random.Generator
 ) -> np.ndarray:
-    swap, rows = _Swap(cells, rng), np.bincount(cells.site, cells.rows)
-    return np.array(
-        [likelihood_ratios(regions, swap.hits_by_site(), rows).max() for _ in range(replicates)]
-    )
+    rows = np.bincount(cells.site, cells.rows)
+    if cells.are_separate:  # They are then so many that a site's sum is normal.
+        drawn = (rng.normal(0, np.sqrt(cells.variance * rows)) for _ in range(replicates))
+    else:
+        swap = _Swap(cells, rng)
+        drawn = (swap.hits_by_site() for _ in range(replicates))
+    return np.array([cells.ratios(regions, np.asarray(hits), rows).max() for hits in drawn])
 
 
 class _Swap:
@@ -56,7 +85,8 @@ class _Swap:
 
     def __init__(self, cells: Cells, rng: np.random.Generator) -> None:
         order = np.lexsort((rng.random(len(cells.user)), -cells.rows, cells.user))
-        self._cells, self._rng = Cells(*(column[order] for column in vars(cells).values())), rng
+        columns = {name: getattr(cells, name)[order] for name in ("user", "site", "rows", "hits")}
+        self._cells, self._rng = replace(cells, **columns), rng
         self._sites = np.bincount(cells.user)
         self._first = np.cumsum(self._sites) - self._sites
         self._rank = np.arange(len(order)) - self._first[self._cells.user]
@@ -69,6 +99,8 @@ class _Swap:
         giver = givers[cells.user]
         given = self._first[giver] + self._rank % self._sites[giver]
         rows, hits = cells.rows[given], cells.hits[given]
+        if cells.is_measured:
+            return np.bincount(cells.site, cells.rows * hits / rows)
         # The peer's outcomes go round as often as they fit, and a sample of them fills the rest.
         rounds, rest = np.divmod(cells.rows, rows)
         sampled, at = rest * hits / rows, np.flatnonzero((rest > 0) & (rows < _MOST_TO_SAMPLE))

@@ -6,12 +6,11 @@ from fairness.stats.metric import Comparison, Metric, Owner
 SCAN_LLR = Metric(
     "scan_llr",
     "Spatial scan",
-    "How strongly the region that stands out most differs from the rest in its share targeted.",
+    "How strongly the region that stands out most differs from the rest.",
     Owner.CAMPAIGN,
     "number",
     Comparison("{what} treats some regions differently from the rest", about="regions"),
-    inputs=("deliveries",),
-    also_reads=("areas", "homes", "campaigns", "eligible"),
+    also_reads=("deliveries", "offers", "areas", "homes", "campaigns", "eligible"),
     settings=("scan",),
 )
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from fairness.ads.scan.chance import Cells, largest_by_chance, likelihood_ratios
+from fairness.ads.scan.chance import Cells, largest_by_chance
 from fairness.ads.scan.metrics import SCAN_LLR
 from fairness.ads.scan.regions import Regions
 from fairness.features.groups.members import too_small
@@ -25,10 +25,10 @@ _NEVER_A_PASS = "a scan can show that a region differs, and never that none does
 
 
 def scan(
-    campaign: str, cells: Cells, regions: Regions, sampling: Sampling
+    key: Key, cells: Cells, regions: Regions, sampling: Sampling
 ) -> tuple[Measurement, list[Row]]:
-    users = len(np.unique(cells.user))
-    blank = Measurement(SCAN_LLR, Key(campaign=campaign), users=users)
+    users = cells.users()
+    blank = Measurement(SCAN_LLR, key, users=users)
     if small := too_small(users, sampling.min_users, " have a known place"):
         return blank.withheld(small), []
     if regions.sites.shape[1] < 2 or not regions.sites.shape[0]:
@@ -36,12 +36,12 @@ def scan(
             Cause.NO_VALUE, "undefined: no region has rows both inside and outside it"
         ), []
     hits, rows = np.bincount(cells.site, cells.hits), np.bincount(cells.site, cells.rows)
-    ratios = likelihood_ratios(regions.sites, hits, rows)
+    ratios = cells.ratios(regions.sites, hits, rows)
     measured = replace(blank, value=ratios.max())
     if not sampling.replicates:
         return measured.noting(Cause.NO_EVIDENCE, NO_REPLICATES), []
 
-    rng = generator(sampling.seed, "scan", campaign)
+    rng = generator(sampling.seed, "scan", *filter(None, [key.campaign, key.topic]))
     null = largest_by_chance(cells, regions.sites, sampling.replicates, rng).round(_DECIMALS)
     value, in_order = ratios.max().round(_DECIMALS), np.sort(null)
 
@@ -56,7 +56,7 @@ def scan(
     )
     found = _standing_out(cells, regions, critical, sampling.min_users)
     listed = [
-        {"campaign": campaign, "rank": rank, "p_value": p_value(row["llr"]), **row}
+        {**key.as_row(), "rank": rank, "p_value": p_value(row["llr"]), **row}
         for rank, row in enumerate(islice(found, _MOST_LISTED), 1)
     ]
     if value > critical and not (listed and listed[0]["llr"] == value):
@@ -75,18 +75,22 @@ def _standing_out(cells: Cells, regions: Regions, critical: float, min_users: in
     is_left, is_free = np.ones(len(cells.user), bool), np.ones(len(regions.described), bool)
     while True:
         hits, rows = (np.bincount(cells.site, each * is_left) for each in (cells.hits, cells.rows))
-        ratios = likelihood_ratios(regions.sites, hits, rows).round(_DECIMALS) * is_free
+        ratios = cells.ratios(regions.sites, hits, rows).round(_DECIMALS) * is_free
         if ratios[region := int(ratios.argmax())] <= critical:
             return
         is_inside = np.isin(cells.site, regions.sites[[region]].indices)
         is_left &= ~is_inside
         is_free &= ~regions.overlapping(region)
-        users, others = (len(np.unique(cells.user[at])) for at in (is_inside, is_left))
+        users, others = map(cells.users, (is_inside, is_left))
         if min(users, others) >= min_users:
             inside, outside = (
                 cells.hits[at].sum() / cells.rows[at].sum() for at in (is_inside, is_left)
             )
-            sizes = {"users": users, "rows": cells.rows[is_inside].sum(), "llr": ratios[region]}
+            sizes = {
+                "users": users,
+                "rows": round(cells.rows[is_inside].sum()),
+                "llr": ratios[region],
+            }
             yield {
                 **regions.described.iloc[region],
                 **sizes,

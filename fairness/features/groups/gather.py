@@ -49,8 +49,9 @@ def gather_groups(
         parts["inputs.census"] = frame_of(
             spark, pa.Table.from_pandas(by_home, preserve_index=False)
         )
+    areas = None if atlas.homes is None else atlas.homes["area"]
     if not parts:
-        return Groups(pd.DataFrame(columns=_MEMBERSHIP))
+        return Groups(pd.DataFrame(columns=_MEMBERSHIP), home_areas=areas)
 
     memberships = keep(
         stacked(part.withColumn("origin", F.lit(name)) for name, part in parts.items())
@@ -96,7 +97,6 @@ def gather_groups(
         reference = Groups(collect(tables["reference"], "the reference labels", capacity))
     are_mixtures = declared.weights == "mixture"
     certain = atlas.census.banded if atlas.census else ()
-    areas = None if atlas.homes is None else atlas.homes["area"]
     return Groups(table, memberships, inferred, reference, are_mixtures, certain, labelled, areas)
 
 
@@ -120,7 +120,7 @@ def _from_census(atlas: Atlas, tables: Mapping[str, DataFrame], capacity: Capaci
 
 
 def _without_a_group(memberships: DataFrame, tables: list[DataFrame], name: str) -> DataFrame:
-    users = stacked(table.select("user") for table in tables).distinct()
+    users = stacked(table.select("user") for table in tables).dropna().distinct()
     pairs = users.crossJoin(memberships.select("attribute").distinct())
     lacking = pairs.join(memberships, ["user", "attribute"], how="anti")
     return lacking.withColumns({"group": F.lit(name), "weight": F.lit(1.0)})

@@ -1,7 +1,7 @@
 """Group memberships on the driver, as matrices of users by groups."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -48,10 +48,27 @@ class Members:
     """What a pass rests on."""
     units: np.ndarray | None = None
     """By user, where the labels belong to areas: chance moves those of one number together."""
+    areas: np.ndarray | None = None
+    """By user, in that same case: the number of their area."""
+    heads: np.ndarray | None = None
+    """How many people each row stands for, if not one. Without `units`, each is a unit."""
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        return np.ones(self.weights.shape[0]) if self.heads is None else self.heads
+
+    @property
+    def alike(self) -> np.ndarray | None:
+        """By row: how many separate units it stands for. None where no row stands for several."""
+        return self.heads if self.units is None else None
+
+    def squared(self, by_unit: np.ndarray) -> np.ndarray:
+        """What each row adds to a sum of squares over units."""
+        return by_unit**2 if self.alike is None else (by_unit.T**2 / self.alike).T
 
     @property
     def sizes(self) -> np.ndarray:
-        return np.asarray(self.weights.sum(axis=0))
+        return self.people @ self.weights
 
     @property
     def labelled(self) -> np.ndarray:
@@ -63,8 +80,32 @@ class Members:
         return self.errors if self.errors and self.errors.can_be_undone else None
 
     def among(self, users: np.ndarray) -> "Members":
-        units = None if self.units is None else self.units[users]
-        return replace(self, weights=self.weights[users], units=units)
+        by_user = {name: getattr(self, name) for name in ("weights", "units", "areas", "heads")}
+        return replace(self, **{n: each[users] for n, each in by_user.items() if each is not None})
+
+    def moving_with(self, numbers: np.ndarray) -> "Members":
+        """Rows of one number move together, as far as their labels are the same."""
+        labels, kinds = pd.factorize(_fingerprints(self.weights), sort=True)
+        return replace(self, units=pd.factorize(numbers, sort=True)[0] * len(kinds) + labels)
+
+    def of_areas(self, areas: np.ndarray) -> "Members":
+        """With labels that belong to these. A user whose area is −1 moves alone."""
+        areas = np.where(areas < 0, -1 - np.arange(len(areas)), areas)
+        return replace(self.moving_with(areas), areas=areas)
+
+    def belongs_to(self, areas: np.ndarray, most_moved: float = _MOVED) -> bool:
+        """Whether a user's area all but tells their label. A few will have moved."""
+        named = [at for at, name in enumerate(self.names) if not is_leftover(name)]
+        labels = _fingerprints(self.weights[:, named] if len(named) > 1 else self.weights)
+        users = pd.DataFrame({"area": areas, "label": labels, "people": self.people})
+        users = users[(labels > 0) & (areas >= 0)]
+        users = users[users.groupby("area")["people"].transform("sum") > 1.5]
+        if users["label"].nunique() < 2:
+            return False
+        # Goodman and Kruskal's lambda: the wrong guesses with the area known, and without.
+        counts = users.groupby(["area", "label"])["people"].sum()
+        with_it = counts.sum() - counts.groupby("area").max().sum()
+        return bool(with_it <= most_moved * (counts.sum() - counts.groupby("label").sum().max()))
 
     def pooled(self, by_user: Any) -> Any:
         """A row for each unit of chance, with the sums of its users' rows."""
@@ -99,6 +140,25 @@ def everyone(users: int) -> Members:
     return Members("", [""], sparse.csr_array(np.ones((users, 1))))
 
 
+@dataclass(frozen=True)
+class Roster:
+    """Memberships that are laid out already. It answers for its `users` as `Groups` does."""
+
+    users: pd.Index
+    each: Sequence[Members]
+
+    @property
+    def attributes(self) -> list[str]:
+        return [members.attribute for members in self.each]
+
+    def members(self, attribute: str, users: pd.Index) -> Members:
+        at = self.users.get_indexer(users)
+        members = self.each[self.attributes.index(attribute)].among(at)
+        weights = sparse.csr_array(members.weights * (at >= 0)[:, None])
+        weights.eliminate_zeros()
+        return replace(members, weights=weights)
+
+
 class Groups:
     """Every attribute's memberships, from rows of (user, attribute, group, weight).
 
@@ -129,7 +189,7 @@ class Groups:
         self._are_mixtures, self._certain, self._labelled = are_mixtures, certain, labelled
         table = table.assign(user=keys_of(table["user"]))
         self._nobody, self._sizes = table[:0], cache(self._summed)
-        self._home_areas = pd.Series() if home_areas is None else by_key(home_areas.dropna())
+        self.home_areas = pd.Series() if home_areas is None else by_key(home_areas.dropna())
         self._is_of_areas = cache(self._belongs_to_areas)
         self._last: dict[str, tuple[pd.Index, Members]] = {}
         self._rows = {str(name): rows for name, rows in table.groupby("attribute", sort=True)}
@@ -187,28 +247,15 @@ class Groups:
         members = self._with_errors(attribute, users)
         if not any(map(self._is_of_areas, {attribute, *attribute.split(CROSS)})):
             return members
-        # A user without a home area moves alone. So do an area's parts in an intersection.
-        area = pd.factorize(self._home_areas.reindex(users), sort=True)[0]
-        area = np.where(area < 0, -1 - np.arange(len(users)), area)
-        labels, kinds = pd.factorize(_fingerprints(members.weights), sort=True)
-        return replace(members, units=area * len(kinds) + labels)
+        return members.of_areas(pd.factorize(self.home_areas.reindex(users), sort=True)[0])
 
     def _belongs_to_areas(self, attribute: str) -> bool:
-        """Whether a user's area all but tells their label. A few will have moved."""
-        rows = self.rows(attribute)
-        if self._home_areas.empty or rows.empty:
+        rows, areas = self.rows(attribute), self.home_areas
+        if areas.empty or rows.empty:
             return False
         names = self.names(attribute)
-        if len(named := [name for name in names if not is_leftover(name)]) > 1:
-            names = named
-        labels = _fingerprints(_matrix(rows, self._home_areas.index, names))
-        users = pd.DataFrame({"area": self._home_areas.to_numpy(), "label": labels})[labels > 0]
-        users = users[users.duplicated("area", keep=False)]
-        if users["label"].nunique() < 2:
-            return False
-        # Goodman and Kruskal's lambda: the wrong guesses with the area known, and without.
-        with_it = len(users) - users.value_counts().groupby("area").max().sum()
-        return bool(with_it <= _MOVED * (len(users) - users["label"].value_counts().max()))
+        members = Members(attribute, names, _matrix(rows, areas.index, names))
+        return members.belongs_to(pd.factorize(areas)[0])
 
     def _with_errors(self, attribute: str, users: pd.Index) -> Members:
         names = self.names(attribute)

@@ -20,6 +20,7 @@ _DECLARED = (
     "fairness.ingest.inputs.outcomes:Outcomes",
     "fairness.ingest.inputs.ads:Interests",
     "fairness.ingest.inputs.ads:Deliveries",
+    "fairness.ingest.inputs.offers:Offers",
     "fairness.ingest.inputs.geography:Areas",
     "fairness.ingest.inputs.census:Census",
     "fairness.ingest.inputs.geography:Homes",

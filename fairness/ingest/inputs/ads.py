@@ -9,9 +9,11 @@ from fairness.ingest.inputs.names import CAMPAIGN_NAMES, Names
 from fairness.ingest.inputs.preview import Preview
 from fairness.ingest.inputs.recogniser import Recogniser
 from fairness.ingest.inputs.rows import without_conflicts
+from fairness.ingest.inputs.settings import Input
 from fairness.ingest.inputs.suspects import NO, YES, Suspect, is_a_flag
 from fairness.runtime.engine import functions as F
 from fairness.runtime.engine.annotations import DataFrame
+from fairness.runtime.names import name_key
 
 _SERVED = "served|delivered|shown|displayed|won|win|filled|exposed|treated|treatment|impression"
 _WITHHELD = "hold.?out|control|ghost|suppressed|blocked|withheld"
@@ -52,6 +54,15 @@ class Interests(InputKind):
         return without_conflicts(rows, ["user", "topic"], scores, "conflicting_scores")
 
 
+class DeliveriesInput(Input):
+    harmful: bool | list[str] = False
+    """The campaigns, or all, for which being targeted is the harm."""
+
+
+def is_harmful(campaign: str, harmful: bool | list[str]) -> bool:
+    return harmful if isinstance(harmful, bool) else name_key(campaign) in map(name_key, harmful)
+
+
 class Deliveries(InputKind):
     name = "deliveries"
     purpose = "The ads that were served. Without `targeted`, every row is a targeted ad."
@@ -89,6 +100,7 @@ class Deliveries(InputKind):
             cell=r"(?:[02-9]|\d\d+)(?:\.0)?",
         ),
     )
+    settings = DeliveriesInput
     audit = "ads"
     days = Days(stored_as="daily sums")
     users = Users(also_in=((ANY_HISTORY,),), may_be_others=True)

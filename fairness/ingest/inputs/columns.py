@@ -36,8 +36,9 @@ class InputColumn:
     filled: bool | None = None  # A blank cell is a fault. By default: if required or defaulted.
     range: tuple[float, float] = (-1e300, 1e300)
     whole: bool = False  # Its range must then lie within MAX_COUNT.
-    is_amount: bool = False  # Never negative, and may be written with thousands separators.
+    is_amount: bool = False  # It may be written with thousands separators.
     is_large: bool = False  # So 1.500 may well be fifteen hundred, though it can have a fraction.
+    signs: str = ""  # Such as $ and %, which may stand before or after a number.
     sparse: bool = False  # JSON records may lack it for longer than a sample.
     per_event: bool = False  # Dropped where only days are stored.
     words: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())  # A flag's own, for yes and for no.

@@ -36,7 +36,7 @@ class Users:
     may_be_others: bool = False  # If few are, that is only a warning.
 
 
-OF_THE_LOGS = Users(also_in=((ANY_HISTORY,), ("recommendations",), ("deliveries",)))
+OF_THE_LOGS = Users(also_in=((ANY_HISTORY,), ("recommendations",), ("deliveries",), ("offers",)))
 
 
 class InputKind:

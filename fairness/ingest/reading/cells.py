@@ -124,10 +124,15 @@ def as_tabulated(text: Column, spec: Input, is_whole: Column) -> Column:
 
 
 def as_flag(
-    cell: Column, dtype: T.DataType, spec: Input, yes: tuple[str, ...], no: tuple[str, ...]
+    cell: Column,
+    dtype: T.DataType,
+    spec: Input,
+    yes: tuple[str, ...],
+    no: tuple[str, ...],
+    may_be_large: bool,
 ) -> Column:
     """A number, or true, false, yes and no as 1 and 0."""
-    number = as_number(cell, dtype, spec, may_be_large=False)
+    number = as_number(cell, dtype, spec, may_be_large)
     if not isinstance(dtype, T.StringType):
         return number
     word = F.lower(F.trim(cell))

@@ -84,6 +84,8 @@ def _tidied(column: InputColumn, types: Types, spec: Input, notation: Notation) 
     cell, dtype = quoted(column.name), types[column.name]
     if column.type == "time" and notation.time:
         return in_iso_order(F.trim(cell.cast("string")), notation.time)
+    if column.signs and isinstance(dtype, T.StringType):
+        cell = F.btrim(cell, F.lit(column.signs))
     if column.type in _LISTS:
         return cells.as_list(cell, dtype, spec, notation.spaced_tags and column.type == "tags")
     return cells.as_text(cell, dtype, spec) if column.type in ("text", "id") else cell
@@ -104,7 +106,7 @@ def _parsed(
             return F.when(is_given, cells.as_id(cell))
         return F.when(is_given, cell)
     if column.type == "flag":
-        return cells.as_flag(cell, dtype, spec, *column.words)
+        return cells.as_flag(cell, dtype, spec, *column.words, column.is_amount)
     if column.name == "lon":  # Some maps count from 0 to 360, or on around the globe.
         lon = cells.as_number(cell, dtype, spec, may_be_large=False)
         is_wrapped = (F.abs(lon) > 180) & (F.abs(lon) < 540)
@@ -184,7 +186,7 @@ def _checks(
         value = F.col(column.name)
         if column.type in ("shape", "id"):
             return value.isNull()
-        is_void = F.isnan(value) if column.type in ("number", "degrees") else F.lit(False)
+        is_void = F.isnan(value) if column.type in _NUMERIC else F.lit(False)
         return (value.isNull() | is_void) & cells.is_missing(text, spec, "NA", "NaN", "None")
 
     texts = [quoted(c.name) for c in present("text", "id")]
@@ -208,7 +210,7 @@ def _checks(
         is_valid = value.between(*column.range)
         if column.whole:
             is_valid &= value == F.rint(value)
-        if column.is_amount:
+        if column.is_amount and column.range[0] >= 0:
             yield value < 0, f"negative_{column.name}"
             if column.whole and not spec.decimal and isinstance(types[column.name], T.StringType):
                 is_valid &= ~cells.is_doubtful_count(F.col(f"{column.name}!"))

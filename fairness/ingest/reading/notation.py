@@ -71,7 +71,7 @@ def examine(
         elif column.type == "tags":
             between_tags = _between_tags(values)
         elif column.is_amount and spec.decimal is None:
-            _refuse_doubtful_marks(column, values)
+            _refuse_doubtful_marks(column, [text.strip(column.signs) for text in values])
     fractional = []
     for name in (name for name in texts if name.startswith(EXTRA) and kind.extras == "number"):
         figures = [text for text in texts[name] if re.fullmatch(r"[\d.,]+", text)]

@@ -8,7 +8,8 @@ from itertools import chain
 from fairness.features.places.area import AreaScheme
 from fairness.ingest.inputs import BY_NAME, HISTORY_INPUTS
 from fairness.ingest.inputs.names import CAMPAIGN_NAMES
-from fairness.metrics import audits
+from fairness.metrics import audits, metrics_by_name
+from fairness.offers.metrics import outcome_metrics
 from fairness.pipeline.config.model import Config
 from fairness.population import POPULATION_AUDIT
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
@@ -40,6 +41,15 @@ def incoherences(config: Config) -> Iterator[str]:
     for name in config.own_criteria:
         if name in _RESERVED or name.endswith(OUTSIDE_SUPPORT):
             yield f"recommenders.criteria: {name} is a built-in metric; choose another name"
+    taken = set(metrics_by_name(*config.own_criteria))
+    for outcome, own in outcome_metrics(config.offers).items() if config.offers else ():
+        names = {metric.name for metric in vars(own).values() if metric}
+        if clash := sorted(names & taken):
+            yield (
+                f"offers.outcomes.{outcome}: there is a metric {clash[0]} already; choose another "
+                "name, and give the file's header as `column`"
+            )
+        taken |= names
 
     if config.ads and (models := config.ads.interests):
         tags = map(without_accents, models.tags) if models.merge_accents else models.tags
@@ -73,7 +83,7 @@ def _of_settings(section: Section, above: str = "") -> Iterator[Need]:
 def _of_metrics(config: Config) -> Iterator[Need]:
     """A section needs the inputs that all of its metrics do."""
     inputs: dict[str, list[set[str]]] = defaultdict(list)
-    for audit in audits():
+    for audit in audits(offers=config.offers):
         if audit.section and getattr(config, audit.section):
             inputs[audit.section] += (set(metric.inputs) for metric in audit.metrics)
     for section, of_each in inputs.items():
@@ -88,7 +98,7 @@ def _of_audits(config: Config) -> Iterator[Need]:
         if criterion.target == "history":
             yield f"the criterion {criterion.name}", HISTORY_INPUTS
     if config.scan and config.scan.regions == "areas":
-        yield 'scan.regions = "areas"', ("areas", "homes")
+        yield 'scan.regions = "areas"', ("areas", "homes", "offers")
     if config.ads and all(BY_NAME[name].names != CAMPAIGN_NAMES for name in config.inputs.named()):
         yield "ads", HISTORY_INPUTS
     elif config.ads and (config.ads.interests or config.inputs.interests):

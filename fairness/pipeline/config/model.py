@@ -16,7 +16,8 @@ from fairness.features.groups.settings import Labels
 from fairness.features.mobility.settings import Trips
 from fairness.features.places.box import BoundingBox
 from fairness.ingest.inputs import Inputs
-from fairness.metrics import audits, metrics_by_name
+from fairness.metrics import audits, metrics_of_run
+from fairness.offers.settings import Offers
 from fairness.pipeline.config.report import Report
 from fairness.recommenders.settings import Recommenders
 from fairness.results.limits import FailOn
@@ -71,7 +72,8 @@ class Config(Section):
     trips: Trips = Trips()
     recommenders: Annotated[Recommenders | None, _LISTS] = None
     ads: Ads | None = None
-    scan: Scan | None = None
+    offers: Offers | None = None
+    scan: Annotated[Scan | None, Needs("deliveries", "offers")] = None
     evidence: EvidenceSettings = EvidenceSettings()
     limits: Limits = Field(default_factory=dict)
     privacy: Privacy = Privacy()
@@ -86,7 +88,7 @@ class Config(Section):
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        return metrics_by_name(*self.own_criteria)
+        return metrics_of_run(self.model_dump(include={"recommenders", "offers"}))
 
     @property
     def audits(self) -> list[Audit]:
@@ -94,7 +96,7 @@ class Config(Section):
         given = self.inputs.named().keys()
         return [
             audit
-            for audit in audits(self.own_criteria)
+            for audit in audits(self.own_criteria, self.offers)
             if audit.section is None or getattr(self, audit.section)
             if any(given >= set(metric.inputs) for metric in audit.metrics)
         ]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairness.features.groups.members import Groups, Members, everyone
+from fairness.features.groups.members import Groups, Members, Roster, everyone
 from fairness.recommenders.quality.metrics import OUTCOME_RATE, Quality
 from fairness.recommenders.settings import Compare
 from fairness.recommenders.strata import Stratification
@@ -109,7 +109,19 @@ class QualityComparisons:
             own += self._means_and_gaps(name, means)
             if means.baseline:
                 yield from self._changes(name, means)
+        self._search(name, own)
         yield from self._with_populations(own, np.isfinite(self._matrix(name)))
+
+    def _search(self, name: str, found: list[Measurement]) -> None:
+        if search := self.sampling.search:
+            means = Means.of_scores(
+                everyone(len(self._users)), self._matrix(name), self._reach, self.sampling
+            )
+            if self.within:
+                means = replace(means, strata=Strata.of(self.within.by_user, self._users))
+            for score, quality in enumerate(self.qualities):
+                gaps = [quality.gap, *[quality.gap_within] * bool(self.within)]
+                search.run(gaps, Key(name), means, score, Roster(self._users, self._members), found)
 
     def _means_and_gaps(self, name: str, means: Means) -> Iterator[Measurement]:
         attribute, absent = means.members.attribute, {}

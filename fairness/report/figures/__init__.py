@@ -27,6 +27,7 @@ PANELS: dict[str, Callable[..., Sequence[Panel]]] = {
     "fence_coverage": campaigns.fence_coverage,
     "audience": campaigns.audience,
     "make_up": campaigns.make_up,
+    "offers": campaigns.offers,
     "scan": campaigns.scan,
     "violating_pairs": ads.violating_pairs,
     "trend": nights.trend,

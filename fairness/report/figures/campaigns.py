@@ -10,7 +10,7 @@ from fairness.ads.fences.metrics import FENCE_COVERAGE, FENCE_RATIO
 from fairness.ads.scan.metrics import SCAN_LLR
 from fairness.population import CENSUS_SHARE, USER_SHARE
 from fairness.report import words
-from fairness.report.figures.marks import bars
+from fairness.report.figures.marks import bars, percentage, plain
 from fairness.report.figures.panels import Deferred, Panel
 from fairness.report.figures.still_maps import still_map
 from fairness.report.findings import comparisons
@@ -27,7 +27,7 @@ def _by_campaign(
     results: Results, rows: pd.DataFrame, judged: Metric
 ) -> Iterator[tuple[Key, pd.DataFrame]]:
     """And by attribute, if the rows have one. The most urgent by a metric come first."""
-    keys = [key for key in ("campaign", "attribute") if key in rows]
+    keys = [key for key in ("campaign", "topic", "attribute") if key in rows]
     ranked = select(comparisons(results), metric=judged.name)[keys].drop_duplicates()
     return split(results, ranked.merge(rows, on=keys), keys)
 
@@ -86,6 +86,25 @@ def audience(results: Results, **selection: Any) -> Sequence[Panel]:
 
     pairs = _by_campaign(results, measured(results, *labels, **selection), ads.DELIVERY_VARIANCE)
     return Deferred(panel, (pair for pair in pairs if pair[1]["metric"].nunique() == len(labels)))
+
+
+def offers(results: Results, **selection: Any) -> Sequence[Panel]:
+    """Each outcome's means, with the worst-off group on top."""
+    worse = {
+        m.test.rate: m.test.worse
+        for m in results.metrics.values()
+        if m.comparison and m.test.about == "offer"
+    }
+
+    def panel(key: Key, part: pd.DataFrame) -> Panel:
+        means = _by_group(part, {key.metric: f"mean of the {key.metric.counted}"})
+        means = means.sort_values(means.columns[0], ascending=worse[key.metric] == "lower")
+        title = f"{key.metric.title} by {words.name(key.attribute)}, in {words.system(key)}"
+        say = percentage if key.metric.unit == "share" else plain
+        return bars(title, means, f"{worse[key.metric]} is worse", say)
+
+    rows = measured(results, *filter(None, worse), **selection)
+    return Deferred(panel, split(results, rows, ["campaign", "metric", "attribute"]))
 
 
 def make_up(results: Results, **selection: Any) -> list[Panel]:

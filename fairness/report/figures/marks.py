@@ -212,7 +212,9 @@ def _with_intervals(
     return _row_panel(title, names[:MOST_ROWS], draw, [*ranges, *marks], (x_title, plain), note)
 
 
-def bars(title: str, shares: pd.DataFrame, x_title: str) -> Panel:
+def bars(
+    title: str, shares: pd.DataFrame, x_title: str, say: Callable[[float], str] = percentage
+) -> Panel:
     """A row for each name in the index, with a pale bar and, for a second column, a dark one.
 
     Too many rows lose their middle.
@@ -230,7 +232,7 @@ def bars(title: str, shares: pd.DataFrame, x_title: str) -> Panel:
             )
         ]
 
-    scale = x_title, percentage
+    scale = x_title, say
     return _row_panel(title, list(shares.index), draw, list(shares), scale, note, 0.25)
 
 

@@ -4,9 +4,9 @@ from fairness.ads.metrics import SMALLEST_K
 from fairness.ads.scan.metrics import SCAN_LLR
 from fairness.report import words
 from fairness.report.findings import comparisons
-from fairness.report.listings.listing import Listing, listing, listing_of
+from fairness.report.listings.listing import Listing, amount, listing, listing_of
 from fairness.report.rows import AudienceRow, FenceRow, RegionRow, ValuedRow
-from fairness.report.selecting import measured, select
+from fairness.report.selecting import measured, scanned_rate, select
 from fairness.results.shareable import Results
 
 
@@ -50,16 +50,17 @@ def audiences(results: Results) -> Listing:
 def regions(results: Results) -> Listing:
     """Of the campaigns whose scan still stands out once all of the run's tests are allowed for."""
     scans = select(comparisons(results), metric=SCAN_LLR.name)
-    standing = scans.loc[scans["status"].isin(["breach", "signal"]), ["campaign"]]
+    standing = scans.loc[scans["status"].isin(["breach", "signal"]), ["campaign", "topic"]]
     rows = standing.merge(results.details["scan_regions"]).sort_values("rank", kind="stable")
     return listing_of(
         RegionRow.read(results, rows),
         {
             "Campaign": lambda row: words.name(row.campaign),
+            "Outcome": lambda row: words.name(row.topic),
             "Region": words.region,
-            "#People": lambda row: words.count(row.users),
-            "#Targeted there": lambda row: words.percent(row.rate),
-            "#Elsewhere": lambda row: words.percent(row.rate_outside),
+            "#Size": lambda row: words.count(row.users),
+            "#There": lambda row: amount(row.rate, scanned_rate(results, row)),
+            "#Elsewhere": lambda row: amount(row.rate_outside, scanned_rate(results, row)),
             "#p": lambda row: words.number(row.p_value),
         },
     )

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from fairness.report import words
 from fairness.report.changes import Move, drift
 from fairness.report.findings import Finding, real_first
-from fairness.report.listings.listing import Cell, Listing, amount, badge, listing_of
+from fairness.report.listings.listing import Cell, Listing, amount, badge, link, listing_of
+from fairness.report.rows import Key, SubgroupRow
 from fairness.report.stories import Story
 from fairness.report.telling import tell
 from fairness.results.shareable import Results
 from fairness.stats.intervals import LEVEL
+from fairness.stats.subgroups.confirming import FROM_SEARCH, SMALL_SUBGROUP
 
 _MOST_IN_A_STORY = 100
 _TOLD_IN_A_STORY = 8
@@ -54,6 +56,7 @@ def _table(
             more.insert(0, f"At a {finding.direction} rate than the rest")
         return "\n".join(filter(None, [finding.metric.title, *more]))
 
+    counted = " or ".join(dict.fromkeys(finding.metric.counted for finding in found))
     return listing_of(
         found,
         {
@@ -64,9 +67,33 @@ def _table(
             "#Likely from": lambda row: amount(row.likely_range[0], row.metric),
             "#Likely to": lambda row: amount(row.likely_range[1], row.metric),
             "#Limit": lambda row: amount(row.bound, row.metric),
-            "#People": lambda row: words.count(row.users),
+            f"#{words.sentence(counted)}": lambda row: words.count(row.users),
         },
         note,
+    )
+
+
+def searches(results: Results) -> Listing:
+    found = results.measurements[results.measurements["group_source"] == FROM_SEARCH]
+    confirmed = {row.anchor: row for row in Key.read(results, found)}
+
+    def outcome(row: SubgroupRow) -> Cell:
+        if (own := confirmed.get(row.anchor)) is None:
+            return "Nothing past the limit"
+        return link(f"Breach: {words.whom(own)}", f"#{own.anchor}")
+
+    return listing_of(
+        SubgroupRow.read(results, results.details[SubgroupRow.table.name]),
+        {
+            "In": lambda row: f"{words.system_label(row)}\n{row.metric.title}",
+            "Over": lambda row: (
+                "Home areas, and runs of neighbouring ones"
+                if row.search == "homes"
+                else f"Up to three of: {words.name(row.searched, 300)}"
+            ),
+            "Found": outcome,
+            f"#Gap that could hide in {SMALL_SUBGROUP:.0%}": words.missed,
+        },
     )
 
 

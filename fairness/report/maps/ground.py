@@ -44,7 +44,9 @@ class Ground:
         self.results, self.place = results, cache(self._place)
         areas = results.details["areas"]
         self._areas = areas if len(areas) <= most_areas else areas[:0]
-        tables = (results.details[name] for name in ("areas", "places", "scan_regions"))
+        tables = (
+            results.details[name] for name in ("areas", "places", "scan_regions", "offer_areas")
+        )
         known = np.vstack([table[["lon", "lat"]].dropna() for table in tables])
         lon, lat = known[0] if len(known) else (0, 0)
         # Tiles are laid out from the equator at Greenwich.

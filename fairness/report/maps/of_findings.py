@@ -1,9 +1,10 @@
 """The maps that place a finding. None means that the run has nothing to place it by."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import shapely
 from shapely import affinity
 
@@ -11,14 +12,16 @@ from fairness.features.geography.fence import circle
 from fairness.report import words
 from fairness.report.lookup import lookup
 from fairness.report.maps import description as tones
-from fairness.report.maps.description import LESS, MORE, Map
+from fairness.report.maps.description import LESS, MORE, Map, Mark, Tone
 from fairness.report.maps.ground import Ground, Site, bulk
 from fairness.report.rows import FenceRow, RegionRow, ValuedRow
+from fairness.report.selecting import scanned_rate
 from fairness.report.surplus import Surplus
 from fairness.tables import FENCE_AREAS
 
 _NUMBERED_AREAS = 10
 _MOST_MARKS = 1_000
+_MOST_SHADED = 20_000
 _OUTLINED = 150  # The cells of a map that are drawn with their edges.
 _FENCE_LEGEND = [
     (tones.INSIDE, "Inside the fence"),
@@ -97,13 +100,57 @@ def regions_map(ground: Ground, regions: Sequence[RegionRow]) -> Map | None:
     if not (outlines := [site.outline for site in sites if site]):
         return None
     frame = ground.whole if ground.areas else shapely.total_bounds(outlines)
-    drawn = Map(frame, [(MORE, "Targeted more"), (LESS, "Targeted less")])
+    rate = scanned_rate(ground.results, regions[0])
+    sides = ("Higher", "Lower") if regions[0].topic else ("Targeted more", "Targeted less")
+    drawn = Map(frame, [*zip((MORE, LESS), sides, strict=True)])
     for site, row in zip(sites, regions, strict=True):
         if site:
-            inside, outside = words.percent(row.rate), words.percent(row.rate_outside)
-            note = f"{inside} targeted, against {outside} elsewhere"
+            inside, outside = (words.amount(each, rate) for each in (row.rate, row.rate_outside))
+            note = f"{inside}{'' if row.topic else ' targeted'}, against {outside} elsewhere"
             drawn.mark(site, row.rate > row.rate_outside, 0.4, note)
     drawn.number(sites)
+    return drawn
+
+
+def shaded_map(
+    ground: Ground, rows: pd.DataFrame, say: Callable[[float], str], shades: Sequence[Tone]
+) -> Map | None:
+    """Of `value` by `area`. An area without an outline is a dot at its `lat` and `lon`."""
+    rows = rows[rows["area"].isin(list(ground.areas)) | rows["lat"].notna()].head(_MOST_SHADED)
+    if rows.empty:
+        return None
+    low, high = rows["value"].min(), rows["value"].max()
+    step = (
+        ((rows["value"] - low) / (high - low or 1) * len(shades))
+        .astype(int)
+        .clip(upper=len(shades) - 1)
+    )
+    points = ground.project(rows[["lon", "lat"]].to_numpy())
+    sites = [
+        ground.areas.get(area) or Site("", "", point)
+        for area, point in zip(rows["area"], points, strict=True)
+    ]
+    frame = shapely.total_bounds([site.outline or shapely.Point(site.point) for site in sites])
+    drawn = Map(frame, other_areas=(tones.BLANK, "Too few to show"))
+    for site, at, value in zip(sites, step, rows["value"], strict=True):
+        if site.area is None:
+            drawn.marks.append(Mark(site.point, replace(shades[at], marker="o"), 0.25, say(value)))
+        else:
+            drawn.areas[site.area] = shades[at], say(value)
+    for at, own in rows["value"].groupby(step):
+        drawn.legend.append(
+            (shades[at], " to ".join(dict.fromkeys(map(say, (own.min(), own.max())))))
+        )
+    drawn.legend += [(tones.BLANK, "Too few to show")] * (0 < len(drawn.areas) < len(ground.areas))
+    return drawn
+
+
+def areas_map(ground: Ground, areas: Sequence[str], name: str) -> Map | None:
+    if not (sites := [ground.areas[area] for area in areas if area in ground.areas]):
+        return None
+    drawn = Map(ground.whole, [(tones.ADDED, name)])
+    drawn.areas = {site.area: (tones.ADDED, name) for site in sites}
+    drawn.number([*sites[:_NUMBERED_AREAS]])
     return drawn
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from fairness.report import words
 from fairness.report.findings import Finding
 from fairness.report.stories import Story
-from fairness.report.telling import campaigns, models, places, policies, rates
+from fairness.report.telling import campaigns, models, offers, places, policies, rates, subgroups
 from fairness.report.telling.parts import Telling
 from fairness.stats.causes import WHY_UNDECIDED, Cause
+from fairness.stats.subgroups.confirming import FROM_SEARCH
 
 _TELLERS: dict[str, Callable[[Story], Telling]] = {
     "places": places.tell,
@@ -17,6 +18,7 @@ _TELLERS: dict[str, Callable[[Story], Telling]] = {
     "exposure": models.exposure,
     "fence": campaigns.fence,
     "delivery": campaigns.delivery,
+    "offer": offers.tell,
     "regions": campaigns.regions,
     "policy": policies.policy,
     "visits": policies.visits,
@@ -32,6 +34,8 @@ def tell(story: Story) -> Telling:
     if lead.is_unmeasured:
         step = "Add the inputs that this metric needs, or correct the limit's name."
         return Telling([words.stated(lead.reason)], step=step)
+    if lead.group_source == FROM_SEARCH:
+        return subgroups.tell(story)
     told = _shut_out() if lead.is_shut_out else _TELLERS[lead.comparison.about](story)
     if lead.status == "inconclusive":
         lacks_data = any(note.cause in _OF_MISSING_DATA for note in lead.notes)

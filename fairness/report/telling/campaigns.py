@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from fairness.ads.metrics import ELIGIBLE_SHARE, IMPRESSION_SHARE
 from fairness.report import words
-from fairness.report.listings.listing import listing
+from fairness.report.listings.listing import amount, listing
 from fairness.report.maps.of_findings import fence_map, regions_map
 from fairness.report.rows import FenceGapRow, FenceRow, RegionRow
+from fairness.report.selecting import scanned_rate
 from fairness.report.stories import Story
 from fairness.report.telling import rates
 from fairness.report.telling.parts import Details, Telling, numbered
+from fairness.stats.metric import lowered
 
 _WIDENS = (
     "An area widens the gap if many of the group live there and it is left out, or if few do and "
@@ -72,6 +74,12 @@ def _to_reach(story: Story) -> str:
     own = every.get(row.group)
     if not (own and rate and own.users) or row.value is None or story.lead.is_favoured:
         return ""
+    goal = "To match the others" if row.limit is None else "To meet the limit"
+    if row.is_harmful:
+        wanted = own.value - row.value + (row.limit or 0)
+        if row.is_ratio:
+            wanted = own.value * row.value / (row.limit or 1)
+        return f"{goal}, this group's rate must fall to {words.percent(wanted)}."
     if story.lead.is_ratio:
         top = own.value / row.value if row.value else max(each.value for each in every.values())
         rise = top * (row.limit or 1) - own.value
@@ -79,7 +87,6 @@ def _to_reach(story: Story) -> str:
         rise = row.value - (row.limit or 0)
     if rise <= 0:
         return ""
-    goal = "To match the others" if row.limit is None else "To meet the limit"
     if row.low is not None:
         goal = f"Uncertain groups hide some of the gap, so this is the least that it takes. {goal}"
     if rate.counts_people:
@@ -123,10 +130,13 @@ def _against_the_audience(story: Story) -> Telling:
 
 
 def regions(story: Story) -> Telling:
-    found = story.lookup.rows(RegionRow, campaign=story.lead.campaign)
+    lead = story.lead
+    found = story.lookup.rows(RegionRow, **lead.cells(["campaign", "topic"]))
+    rate = scanned_rate(story.results, lead)
+    said = "{} were targeted" if lead.topic is None else f"the {lowered(rate.title)} is {{}}"
     what = [
-        f"{opening} {_region(story, row)}, {words.percent(row.rate)} were targeted, against "
-        f"{words.percent(row.rate_outside)} elsewhere."
+        f"{opening} {_region(story, row)}, {said.format(words.amount(row.rate, rate))}, against "
+        f"{words.amount(row.rate_outside, rate)} elsewhere."
         for opening, row in zip(("In", "In another region,"), found, strict=False)
     ]
 
@@ -134,17 +144,17 @@ def regions(story: Story) -> Telling:
         cells = (
             [
                 _region(story, row),
-                *map(words.percent, (row.rate, row.rate_outside)),
+                *(amount(value, rate) for value in (row.rate, row.rate_outside)),
                 words.count(row.users),
             ]
             for row in found
         )
-        columns = ["Region", "#Targeted", "#Elsewhere", "#People"]
+        columns = ["Region", "#There", "#Elsewhere", f"#{words.sentence(rate.counted)}"]
         return numbered(columns, cells, regions_map(story.ground, found))
 
     return Telling(
         what or ["No single region can be named as different beyond chance."],
-        _to_even_out(found),
+        "" if lead.topic else _to_even_out(found),
         "Look for a rule or a bid that singles out these regions, and ask who lives there.",
         title="Regions that are treated differently",
         details=details,

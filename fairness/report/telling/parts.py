@@ -33,3 +33,7 @@ class Telling:
     """Of the table."""
     details: Callable[[], Details] = lambda: (None, None)
     """A table, and a map of its numbered rows. They are made only for the page."""
+    chart: str = ""
+    """The name of a figure, which is drawn for the story's system, attribute and rate."""
+    maps: Callable[[], dict[str, Map]] = dict
+    """By title. They stand side by side."""

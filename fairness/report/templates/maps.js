@@ -3,7 +3,7 @@
 const EARTH = 6378137, WORLD = 2 * Math.PI * EARTH, TILE = 256, DEEPEST_TILES = 19;
 const LETTER = 6.6, LINE = 15, SMALLEST_SPAN = 600, MOST_LABELS = 22, FOLDED_SIZE = [520, 440], STEP = 120;
 const HATCHES = {".": "M3 3h1v1h-1z", "/": "M0 7L7 0", x: "M0 7L7 0M0 0L7 7"};
-const MARKERS = {"^": "M0-5.8L5 2.9H-5z", v: "M0 5.8L5-2.9H-5z"};
+const MARKERS = {"^": "M0-5.8L5 2.9H-5z", v: "M0 5.8L5-2.9H-5z", o: "M-5 0a5 5 0 0 0 10 0a5 5 0 0 0-10 0"};
 let patternCount = 0;
 
 function svg(tag, attributes, ...children) {

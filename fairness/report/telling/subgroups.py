@@ -1,0 +1,36 @@
+"""The story of a subgroup that the search found."""
+
+from fairness.report import words
+from fairness.report.maps.of_findings import areas_map
+from fairness.report.rows import SubgroupRow
+from fairness.report.stories import Story
+from fairness.report.telling.parts import Details, Telling, numbered
+from fairness.tables import SUBGROUP_AREAS
+
+
+def tell(story: Story) -> Telling:
+    lead = story.lead
+    row, rate = story.lookup.first(SubgroupRow, **lead.cells()), lead.comparison.rate or lead.metric
+    assert row is not None
+    measure = rate.title if lead.comparison.rate else "The mean"
+    own, rest = (
+        words.amount(v, rate) if lead.comparison.rate else words.number(v)
+        for v in (row.own, row.rest)
+    )
+    what = [
+        f"They are {words.units(row.size, rate)}. {measure}: {own} for them, against {rest} for "
+        "all others.",
+        "No single group's result accounts for this.",
+    ]
+    areas = list(story.lookup.part(SUBGROUP_AREAS, **lead.cells())["area"])
+
+    def details() -> Details:
+        names = (
+            [site.title if (site := story.ground.areas.get(a)) else words.name(a)] for a in areas
+        )
+        return numbered(["Home area"], names, areas_map(story.ground, areas, "In the subgroup"))
+
+    step = "Look for a rule or a model's feature that singles out " + (
+        "these areas." if areas else "this combination."
+    )
+    return Telling(what, step=step, title="Where they live", details=details)
