@@ -17,6 +17,11 @@ VENUES, CAMPAIGNS, DAYS = 2_000, 5, 10
 _HEAD = 'date = 2026-01-10\ninputs.groups.path = "groups.parquet"\n'
 _RECOMMENDER = 'inputs.recommendations.path = "log"\nrecommenders.locations.kind = "venue"'
 _DELIVERIES = 'inputs.deliveries.path = "log"'
+_OFFERS = """
+inputs.offers = { path = "offers.parquet", attributes = ["income", "gender"] }
+offers = { adjust_for = ["km"], outcomes.price.worse = "higher" }
+limits = { price_gap = 0.5, price_gap_adjusted = 0.5 }
+"""
 _PARITY = """
 with cells as (
     select a0, venue, count(*) as n
@@ -95,6 +100,32 @@ def ten_million(scratch: Path) -> Iterator[Row]:
     yield from _beside_duckdb(scratch, "10M users and 30M rows", "embedded", 30)
 
 
+def offers(scratch: Path) -> Iterator[Row]:
+    """Ten million rows without users, in 500 areas, beside as many served ads."""
+    write_log(scratch, 10**6, 10**7)
+    rng, size = generator(0, "offers"), 10**7
+    area = rng.integers(500, size=size)
+    rows = {"area": area, "income": area % 4, "gender": rng.integers(2, size=size)}
+    numbers = {name: rng.gamma(4, 2, size).round(2) for name in ("price", "km")}
+    pq.write_table(pa.table(rows | numbers), scratch / "offers.parquet")
+    (scratch / "offers.toml").write_text(_OFFERS)
+    ours = command("audit", scratch / "offers.toml", "--output", scratch / "offers")
+    yield at_most(
+        "Offers, 10M rows", "as many served ads", ours, _night(scratch, "Served ads")[0], 1
+    )
+
+
+def search(scratch: Path) -> Iterator[Row]:
+    write_log(scratch, 200_000, 2 * 10**6, 10)
+    sides = []
+    for is_on in ("true", "false"):
+        limits = f"\nlimits.reached_impact_ratio = 0.99\nevidence.search = {is_on}"
+        (scratch / "audit.toml").write_text(_HEAD + _DELIVERIES + limits)
+        sides.append(command("audit", scratch / "audit.toml", "--output", scratch / is_on))
+    work = "Served ads, 200,000 users and 10 attributes"
+    yield at_most(work, "the same without the search", *sides, times=1.25)
+
+
 def attributes(scratch: Path) -> Iterator[Row]:
     sides = []
     for count in (30, 3):
@@ -108,4 +139,6 @@ ROWS = {
     "million-jvm": million_on_the_jvm,
     "ten-million": ten_million,
     "attributes": attributes,
+    "offers": offers,
+    "search": search,
 }

@@ -10,7 +10,7 @@ import pandas as pd
 from fairness.ads.scan.settings import Scan
 from fairness.features.groups.members import Members, Roster
 from fairness.features.places.area_map import respelled_as
-from fairness.ingest.inputs.offers import OUTCOME, OffersInput, column_of
+from fairness.ingest.inputs.offers import OUTCOME, UNNAMED, OffersInput, column_of
 from fairness.offers.groups import groups_of, require_groups, whole_of, with_one_spelling
 from fairness.offers.metrics import OutcomeMetrics, offer_metrics, outcome_metrics
 from fairness.offers.places import by_area, scanned
@@ -186,10 +186,11 @@ class _Campaign:
 
     def unlabelled(self, unit: str) -> Iterator[str]:
         count = self.table["count"].to_numpy() * ~self.table["is_lost"].to_numpy()
+        whose = f" of {self.name}" * (self.name != UNNAMED)
         for members in self.roster.each:
             if (share := 1 - count[members.labelled].sum() / count.sum()) >= _FEW:
                 yield (
-                    f"offers: {share:.0%} of the {unit} of {self.name} have no group for "
+                    f"offers: {share:.0%} of the {unit}{whose} have no group for "
                     f"{members.attribute}, so no verdict on it covers them."
                 )
 

@@ -68,8 +68,12 @@ class Shuffled:
         # A small group's bootstrap understates its noise, so the null's sets a floor.
         floor = np.maximum(np.nanquantile(null, 1 - LEVEL), np.nanmean(null))
         student = special.stdtrit(max(self.areas, 2) - 1, 1 - LEVEL / 2)
-        margin = np.maximum(student * np.nanstd(tested.harms(Draw.BOOTSTRAPPED)), floor)
-        return Noise(np.nanmean(shuffled), margin, np.hypot(margin, self.unseen), null)
+        resampled, [harm] = tested.harms(Draw.BOOTSTRAPPED), tested.harms(Draw.OBSERVED)
+        spread = student * np.nanstd(resampled[np.isfinite(resampled)])
+        # The best of several like groups is so by luck. The bootstrap shows about half of that.
+        bias = 2 * max(np.nanmean(resampled[np.isfinite(resampled)]) - harm, 0)
+        margin, below = np.maximum(spread, floor), np.maximum(spread + bias, floor)
+        return Noise(np.nanmean(shuffled), below, np.hypot(margin, self.unseen), null)
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ def judge(
     exact = [n for n, m in metrics.items() if m.comparison and m.comparison.tested_by == "nothing"]
     signed = [n for n, m in metrics.items() if m.comparison and m.comparison.is_signed]
     kinds = {"is_exact": table["metric"].isin(exact), "is_signed": table["metric"].isin(signed)}
+    units = {name: m.counted for name, m in metrics.items() if m.counted != "people"}
+    kinds["units"] = table["metric"].map(lambda name: units.get(name, "users"))
     kinds["second"] = table["notes"].map(_what_would_join_its_estimates)
     kinds["is_split"] = _has_estimates_apart(table, harm, metrics)
     rows = pd.concat([table[["baseline"]], harm, finest], axis=1).assign(**kinds)[is_open]
@@ -139,7 +141,7 @@ def _what_would_decide(row: Any) -> str | Note:
     if row.is_exact:
         return "counts and outlines of the same areas, for the whole market, would decide it"
     if row.least > row.allowed:
-        return "past the limit, but chance could explain it; more users would decide it"
+        return f"past the limit, but chance could explain it; more {row.units} would decide it"
     if row.allowed <= 0 and not row.is_signed:
         return "this limit allows no disparity at all, so it can be breached but never passed"
     if row.is_split:
@@ -153,11 +155,11 @@ def _what_would_decide(row: Any) -> str | Note:
     reach = row.most - estimate if estimate < row.allowed else estimate - row.least
     times = (reach / max(abs(estimate - row.allowed), 1e-9)) ** 2
     if times > 100:
-        return "the value is near the limit, beside its noise; only far more users would decide it"
-    how_many = (
-        f"about {max(math.ceil(times), 2)} times the users would decide it, if the value holds"
-    )
-    return Note(Cause.UNDECIDED, how_many, if_concealed="more users would decide it")
+        why = "the value is near the limit, beside its noise"
+        return f"{why}; only far more {row.units} would decide it"
+    more = f"about {max(math.ceil(times), 2)} times the {row.units}"
+    how_many = f"{more} would decide it, if the value holds"
+    return Note(Cause.UNDECIDED, how_many, if_concealed=f"more {row.units} would decide it")
 
 
 def harms(table: pd.DataFrame, metrics: Mapping[str, Metric]) -> pd.DataFrame:

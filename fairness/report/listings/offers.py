@@ -27,7 +27,11 @@ def side_by_side(results: Results, **selection: Any) -> Listing:
     offers = results.manifest.config.get("offers") or {}
     means = (results.metrics[name] for name in offers.get("outcomes", ()))
     rows = measured(results, *means, **selection)
-    rows = rows.sort_values(["campaign", "metric", "attribute", "value"], kind="stable")
+    is_good = {name: own["worse"] == "lower" for name, own in offers.get("outcomes", {}).items()}
+    rows = rows.assign(
+        merit=rows["value"].where(rows["metric"].map(is_good).eq(True), -rows["value"])
+    )
+    rows = rows.sort_values(["campaign", "metric", "attribute", "merit"], kind="stable")
 
     def beside(ending: str) -> Callable[[ValuedRow], Cell]:
         def cell(row: ValuedRow) -> Cell:
