@@ -35,7 +35,8 @@ def metrics() -> Iterator[str]:
     yield (
         "With a [baseline](quality.md#changes-from-a-baseline), each metric marked ± also has "
         "`<metric>_change`, whose limit is the worsening allowed.\nA criterion of your own is a "
-        "metric like `parity_kl`, under the name that you give it. An [offer](offers.md) has metrics of its own. Every criterion has\n"
+        "metric like `parity_kl`, under the name that you give it. "
+        "An [offer](offers.md) has metrics of its own. Every criterion has\n"
         "`_outside_support`, and one with `within` also `_across` and `_explained`."
     )
     every = metrics_by_name().values()

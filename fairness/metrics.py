@@ -40,11 +40,14 @@ def metrics_by_name(*own_criteria: str) -> Mapping[str, Metric]:
     return {m.name: m for m in every} | {name: criterion_metric(name) for name in own_criteria}
 
 
-def metrics_of_run(config: Mapping[str, Any]) -> Mapping[str, Metric]:
+def metrics_of_run(
+    config: Mapping[str, Any], offers_have_users: bool = False
+) -> Mapping[str, Metric]:
     """From the config as a manifest has it."""
     criteria = (config.get("recommenders") or {}).get("criteria", ())
     built_in = metrics_by_name(*(criterion["name"] for criterion in criteria))
     if not config.get("offers"):
         return built_in
+    own = offer_metrics(Offers(**config["offers"]), offers_have_users)
     # A stored run stays readable if a later release takes an outcome's name for a metric.
-    return {**built_in, **{m.name: m for m in offer_metrics(Offers(**config["offers"]))}}
+    return {**built_in, **{m.name: m for m in own}}

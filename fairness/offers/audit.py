@@ -10,13 +10,20 @@ import pandas as pd
 from fairness.ads.scan.settings import Scan
 from fairness.features.groups.members import Members, Roster
 from fairness.features.places.area_map import respelled_as
-from fairness.ingest.inputs.offers import OUTCOME, UNNAMED, OffersInput, column_of
+from fairness.ingest.inputs.offers import (
+    BARE_NUMBERS,
+    CONTROL,
+    OUTCOME,
+    UNNAMED,
+    OffersInput,
+    column_of,
+)
 from fairness.offers.groups import groups_of, require_groups, whole_of, with_one_spelling
 from fairness.offers.metrics import OutcomeMetrics, offer_metrics, outcome_metrics
 from fairness.offers.places import by_area, scanned
 from fairness.offers.rows import OfferRows, offer_rows
 from fairness.offers.settings import Offers, Outcome
-from fairness.runtime.errors import ConfigError
+from fairness.runtime.errors import ConfigError, InputError
 from fairness.runtime.names import merge_spellings, name_key
 from fairness.runtime.progress import progress
 from fairness.stats.audit import AuditData, AuditResult, Sampling
@@ -43,7 +50,7 @@ def measure(data: AuditData, offers: Offers, scan: Scan | None) -> AuditResult:
     if rows.has_areas:
         table["area"] = respelled_as(data.atlas.known_areas, table["area"])
     require_groups(table, rows, spec, data)
-    result, areas = AuditResult(), []
+    result, areas = AuditResult(warnings=list(_lacking_numbers(table, offers, rows))), []
     # A lost row that names no campaign may be any one's.
     unnamed = table[table["campaign"].isna()]
     for name, own in table.groupby("campaign"):
@@ -66,6 +73,22 @@ def measure(data: AuditData, offers: Offers, scan: Scan | None) -> AuditResult:
                 result.extend(scanned(key, campaign.table, means, rows, scan, data))
     result.sources[OFFER_AREAS.name] = areas, data.sampling.min_users
     return result
+
+
+def _lacking_numbers(table: pd.DataFrame, offers: Offers, rows: OfferRows) -> Iterator[str]:
+    kept = table[~table["is_lost"]]
+    columns = {header: column_of(name, OUTCOME) for name, header in offers.columns.items()}
+    controls = {header: column_of(header, CONTROL) for header in offers.adjust_for}
+    for header, column in (
+        columns | {h: c for h, c in controls.items() if c in rows.numbers}
+    ).items():
+        if kept[column].isna().all():
+            raise InputError(f"offers: no row has a number under {header!r}. {BARE_NUMBERS}")
+        if lacking := round(kept.loc[kept[column].isna(), "count"].sum()):
+            yield (
+                f"offers: {lacking:,} rows have no number under {header!r}, and are set aside "
+                "from what rests on it."
+            )
 
 
 @dataclass(frozen=True)
@@ -138,7 +161,7 @@ class _Campaign:
         raw, adjusted = [metrics.mean, metrics.gap, metrics.ratio], metrics.adjusted
         every = [*raw, adjusted] if adjusted else raw
         is_lost = self.table["is_lost"].to_numpy()
-        self._enter(f"blank values of {metrics.mean.name}", every, ~is_known & ~is_lost)
+        self._enter(f"missing values of {metrics.mean.name}", every, ~is_known & ~is_lost)
         if adjusted:
             lacks_controls = is_known & ~self._controls.is_complete
             self._enter(

@@ -17,7 +17,9 @@ class OutcomeMetrics:
 
 
 @cache
-def _metrics_of(name: str, outcome: Outcome, unit: str, is_adjusted: bool) -> OutcomeMetrics:
+def _metrics_of(
+    name: str, outcome: Outcome, unit: str, is_adjusted: bool, has_users: bool
+) -> OutcomeMetrics:
     title, column = name.replace("_", " "), (outcome.column or name).replace("{", "{{")
     column = column.replace("}", "}}")
     reading = f"For the {unit} in {{who}}, the mean {column} is {{value}}."
@@ -34,7 +36,7 @@ def _metrics_of(name: str, outcome: Outcome, unit: str, is_adjusted: bool) -> Ou
         also_reads=("areas", "census"),
         settings=((f"offers.outcomes.{name}", "evidence.reference_groups"),),
         reading=reading,
-        counted=unit,
+        counted="people" if has_users else unit,
     )
     claim = f"on “{title}”, {{what}} treats {{who}} worse than"
     worse_than = partial(Comparison, worse=outcome.worse, rate=mean, about="offer")
@@ -63,15 +65,15 @@ def _metrics_of(name: str, outcome: Outcome, unit: str, is_adjusted: bool) -> Ou
     return OutcomeMetrics(mean, gap, ratio, adjusted if is_adjusted else None)
 
 
-def outcome_metrics(offers: Offers) -> dict[str, OutcomeMetrics]:
+def outcome_metrics(offers: Offers, has_users: bool = False) -> dict[str, OutcomeMetrics]:
     return {
-        name: _metrics_of(name, outcome, offers.unit, bool(offers.adjust_for))
+        name: _metrics_of(name, outcome, offers.unit, bool(offers.adjust_for), has_users)
         for name, outcome in offers.outcomes.items()
     }
 
 
-def offer_metrics(offers: Offers | None) -> tuple[Metric, ...]:
-    each = outcome_metrics(offers).values() if offers else ()
+def offer_metrics(offers: Offers | None, has_users: bool = False) -> tuple[Metric, ...]:
+    each = outcome_metrics(offers, has_users).values() if offers else ()
     return tuple(metric for own in each for metric in vars(own).values() if metric)
 
 

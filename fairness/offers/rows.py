@@ -19,12 +19,13 @@ from fairness.ingest.inputs.offers import CONTROL, GROUP, OUTCOME, OffersInput, 
 from fairness.ingest.reading.cells import as_number
 from fairness.offers.settings import Offers, Outcome
 from fairness.runtime.engine.driver import collect, collect_large
+from fairness.runtime.errors import InputError
 from fairness.runtime.user_keys import user_key
 from fairness.stats.audit import AuditData
 
 ONE_BY_ONE = 200_000  # Offers. Up to so many, each is a row and is resampled by itself.
 
-_MOSTLY = 0.9  # A control is a number if this share of its values are.
+_WITH_A_UNIT = r"^-?\d+[.,]\d+ ?\pL"
 _SQUARES_IN_A_DEGREE = 100
 
 
@@ -48,11 +49,18 @@ def offer_rows(data: AuditData, offers: Offers, spec: OffersInput, digits: int |
     rows = data.with_losses.get("offers") or data.tables["offers"].withColumn(
         "is_lost", F.lit(False)
     )
-    controls = list(dict.fromkeys(column_of(header, CONTROL) for header in offers.adjust_for))
-    as_numbers = {name: as_number(F.col(name), StringType(), spec, True) for name in controls}
+    controls = {header: column_of(header, CONTROL) for header in offers.adjust_for}
+    as_numbers = {
+        name: _finite(as_number(F.col(name), StringType(), spec, True))
+        for name in controls.values()
+    }
     has = _counted(rows, as_numbers, data)
-    numbers = [c for c in controls if has[f"{c} numbers"] >= _MOSTLY * has[c] > 0]
-    categories = [name for name in controls if name not in numbers]
+    for header, name in controls.items():
+        if 2 * has[f"{name} with a unit"] > has["rows"]:
+            raise InputError(f"offers: {header!r} has numbers with a unit. Give bare numbers.")
+    # However often a word such as "unknown" stands among numbers, it is only one value.
+    numbers = [c for c in as_numbers if has[f"{c} numbers"] > has[f"{c} words"]]
+    categories = [name for name in as_numbers if name not in numbers]
     outcomes = {
         column_of(name, OUTCOME): _outcome(offers.columns[name], outcome)
         for name, outcome in offers.outcomes.items()
@@ -63,7 +71,7 @@ def offer_rows(data: AuditData, offers: Offers, spec: OffersInput, digits: int |
     elif not has_areas:
         down, across = (F.floor(F.col(name) * _SQUARES_IN_A_DEGREE) for name in ("lat", "lon"))
         area = down * 360 * _SQUARES_IN_A_DEGREE + across
-    values = outcomes | {name: F.nanvl(as_numbers[name], F.lit(None)) for name in numbers}
+    values = outcomes | {name: as_numbers[name] for name in numbers}
     texts = [*dict.fromkeys(column_of(header, GROUP) for header in spec.attributes), *categories]
     points = {n: F.col(n) if digits is None else F.round(n, digits) for n in ("lat", "lon")}
     rows = rows.select(
@@ -86,8 +94,12 @@ def offer_rows(data: AuditData, offers: Offers, spec: OffersInput, digits: int |
     return OfferRows(table.reset_index(drop=True), numbers, categories, has["users"] > 0, has_areas)
 
 
+def _finite(number: Column) -> Column:
+    return F.when(~F.isnan(number) & (F.abs(number) < 1e100), number)
+
+
 def _outcome(header: str, outcome: Outcome) -> Column:
-    value = F.col(column_of(header, OUTCOME))
+    value = _finite(F.col(column_of(header, OUTCOME)))
     if outcome.below is not None:
         value = value < outcome.below
     if outcome.above is not None:
@@ -96,11 +108,16 @@ def _outcome(header: str, outcome: Outcome) -> Column:
 
 
 def _counted(rows: DataFrame, as_numbers: dict[str, Column], data: AuditData) -> pd.Series:
-    counts = {"rows": F.lit(1), "users": F.col("user"), "areas": F.col("area")}
-    counts["only_points"] = F.when(F.col("area").isNull(), F.col("lat"))
+    counts = {"rows": F.count("*"), "users": F.count("user"), "areas": F.count("area")}
+    counts["only_points"] = F.count(F.when(F.col("area").isNull(), F.col("lat")))
     for name, number in as_numbers.items():
-        counts |= {name: F.when(~F.col(name).isin("NA", "None"), 1), f"{name} numbers": number}
-    totals = rows.agg(*(F.count(each).alias(f"n{at}") for at, each in enumerate(counts.values())))
+        for kind, is_one in (("numbers", number.isNotNull()), ("words", number.isNull())):
+            counts[f"{name} {kind}"] = F.approx_count_distinct(F.when(is_one, F.col(name)))
+        with_a_unit = F.when(number.isNull(), F.col(name).rlike(_WITH_A_UNIT))
+        counts[f"{name} with a unit"] = F.count_if(with_a_unit)
+    totals = rows.agg(
+        *(each.cast("long").alias(f"n{at}") for at, each in enumerate(counts.values()))
+    )
     return collect(totals, "counts of offers", data.capacity).iloc[0].set_axis(list(counts))
 
 

@@ -162,7 +162,10 @@ class Finding(MeasurementRow):
             self.course == CONTINUING
             and self.since
             and f"continuing since {words.day(self.since)}",
-            self.users and words.units(self.users, self.metric),
+            self.users
+            and self.comparison.about != "regions"
+            and words.units(self.users, self.metric)
+            + " held out" * (self.group_source == FROM_SEARCH),
             self.group_source == "inferred" and "inferred group",
             self.simulated and "simulation",
             words.setting(self),

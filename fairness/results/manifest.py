@@ -46,7 +46,8 @@ class Manifest(BaseModel):
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        return metrics_of_run(self.config)
+        offers = self.inventory and self.inventory.inputs.get("offers")
+        return metrics_of_run(self.config, bool(offers and offers.users))
 
     @property
     def is_dated_ahead(self) -> bool:

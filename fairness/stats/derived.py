@@ -12,7 +12,7 @@ from fairness.features.groups.members import too_small
 from fairness.stats.adjusted import adjusted_gap
 from fairness.stats.causes import Cause
 from fairness.stats.chance import Paired, Shuffled, unseen_share
-from fairness.stats.estimator import Estimand, estimate
+from fairness.stats.estimator import Estimand, estimate, without_pass
 from fairness.stats.intervals import quietly
 from fairness.stats.means import Means, Side, variance
 from fairness.stats.measurement import Key, Measurement, unmeasured
@@ -122,9 +122,14 @@ def _ratio(means: Means, at: At, is_inverse: bool = False) -> Estimand:
     if means.worse == "lower":
         best_of = partial(np.fmax.reduce, initial=0)
 
+    # Over a harm that the reference is wholly spared, the ratio is as high as its rows can show.
+    least_seen = (
+        means.own.unseen[reference.group, score] if reference and means.worse == "higher" else 0
+    )
+
     def over(own: np.ndarray, best: np.ndarray) -> np.ndarray:
         """It is 1 for the best group itself, even where that is spared a harm altogether."""
-        ratio = best / own if is_inverse else own / best
+        ratio = best / own if is_inverse else own / np.where(best == 0, least_seen, best)
         is_spared = (own == 0) & (best == 0) & (means.worse == "higher")
         return np.where(is_spared, 1, np.where((own < 0) | (best < 0), np.nan, ratio))
 
@@ -143,7 +148,9 @@ def _ratio(means: Means, at: At, is_inverse: bool = False) -> Estimand:
 
     is_reference = reference is not None and group == reference.group
     unseen = (
-        0 if is_reference else means.own.unseen[at] / (rates[group] if is_inverse else best.value)
+        0
+        if is_reference
+        else means.own.unseen[at] / (rates[group] if is_inverse else best.value or least_seen)
     )
     units = means.own.effective[[group, reference.group if reference else group], score].min()
     return replace(
@@ -165,6 +172,13 @@ def _naming_the_reference(measured: Measurement, means: Means, score: int) -> Me
     if not means.is_judged[reference.group]:
         why = "the reference group has too few users here"
         return unmeasured(measured.metric, measured.key, why, measured.users)
+    if (
+        measured.metric.test.worse == "higher"
+        and measured.value not in (None, 1)
+        and not means.own.mean.value[reference.group, score]
+    ):
+        why = "the reference's mean is 0, so the true ratio may be any higher"
+        measured = without_pass(replace(measured, is_approximate=True), np.inf, why)
     return measured if measured.value is None else measured.noting(Cause.REMARK, reference.note)
 
 

@@ -74,7 +74,10 @@ class Means:
         part = np.ones((len(kept), 1)) if share is None else share[kept, None]
         members = members.among(kept)
         if members.heads is not None:
-            members = replace(members, heads=members.heads * part[:, 0])
+            heads = members.heads * part[:, 0]
+            if (users := self.members.units) is not None:  # Each is one person in each group.
+                heads /= np.bincount(own := members.moving_with(users[kept]).unit_of, heads)[own]
+            members = replace(members, heads=heads)
         return replace(
             self,
             members=members,

@@ -10,13 +10,14 @@ from fairness.ads.scan.chance import Cells, _Swap
 from fairness.ads.scan.regions import circles, each_area
 from fairness.ads.scan.significance import scan
 from fairness.stats.audit import Sampling
+from fairness.stats.measurement import Key
 
 
 def scanned(site, rows, hits, user=None, regions=None):
     user = np.arange(len(site)) if user is None else user
     cells = Cells(*np.broadcast_arrays(user, site, rows, np.asarray(hits, float)))
     regions = regions or each_area(pd.DataFrame({"area": range(max(site) + 1)}))
-    return scan("c", cells, regions, Sampling(replicates=199))
+    return scan(Key(campaign="c"), cells, regions, Sampling(replicates=199))
 
 
 @given(st.integers(0, 10_000))

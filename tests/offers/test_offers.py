@@ -138,12 +138,26 @@ def test_what_is_no_number_is_counted_and_cannot_hide_a_gap(spark):
     is_hidden = (rows["gender"] == "f") & (rows.index % 4 == 1)
     rows.loc[is_hidden, "price"] = "call us"
     rows.loc[:9, "speed"] = None
+    rows["km"] = rows["km"].astype(str).where(rows.index % 3 > 0, "unknown")
     run = audit(spark, rows, {"price_gap": 0.1})
-    assert run.manifest["rows"]["offers"]["set_aside"] == {"bad_price_outcome": is_hidden.sum()}
+    assert run.manifest["rows"]["offers"]["set_aside"] == {"bad_outcome": is_hidden[:10].sum()}
+    said = " ".join(run.manifest["warnings"])
+    assert f"{is_hidden[10:].sum()} rows have no number under 'price'" in said
+    assert "no number under 'km'" in said
     assert by_group(run, "price")["m"] == pytest.approx(105, abs=0.5)
     assert by_group(run, "price_gap")["m"] > 1  # It is only what the lost rows leave.
     assert by_group(run, "price_gap", "verdict")[["f", "m"]].tolist() == ["inconclusive"] * 2
-    assert by_group(run, "speed", "users").sum() < by_group(run, "price", "users").sum()
+    assert by_group(run, "speed")["f"] == pytest.approx(rows.query("gender == 'f'")["speed"].mean())
+
+
+def test_a_fee_that_one_group_alone_pays_breaches_a_ceiling(spark):
+    """Each of the thirty users has rows in both groups."""
+    rows = quotes().assign(user=lambda rows: (rows.index % 30).map("u{}".format))
+    rows["price"] = 5 * (rows["gender"] == "f")
+    run = audit(spark, rows, {"price_ratio": 1.25}, ["gender"])
+    assert by_group(run, "price_ratio", "verdict").eq("breach").tolist() == [True, False]
+    assert list(by_group(run, "price", "users")) == [30, 30]
+    assert "30 people" in run.report()
 
 
 def test_groups_come_from_users_and_from_the_census_and_the_scan_finds_an_area(spark):
@@ -168,7 +182,9 @@ def test_groups_come_from_users_and_from_the_census_and_the_scan_finds_an_area(s
     first = run.table("scan_regions").query("topic == 'price'").iloc[0]
     assert first["area"] == "a1"
     assert first["rate"] == pytest.approx(rows.query("area == 'a1'")["price"].mean())
-    assert "the mean “price” is" in run.report()
+    assert "the mean “price” is" in run.report() and 'data-figure="offers"' in run.report()
+    [bars] = run.figure("offers", metric="speed", attribute="group").axes[0].containers
+    assert list(bars.datavalues) == pytest.approx(by_group(run, "speed")[["east", "west"]].tolist())
 
 
 @pytest.mark.parametrize(

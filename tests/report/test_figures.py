@@ -16,7 +16,7 @@ def texts(artist):
     return [text.get_text() for text in artist.findobj(mpl.text.Text)]
 
 
-@pytest.mark.parametrize("name", PANELS)
+@pytest.mark.parametrize("name", sorted(PANELS.keys() - {"offers"}))  # See the tests of offers.
 def test_each_figure_is_drawn_from_data_and_is_none_without(run, name):
     settings = dict(mpl.rcParams.copy())
     assert figure(name, run).axes

@@ -25,7 +25,7 @@ def sections(page):
 
 def test_every_figure_is_on_the_page_but_the_maps_which_stories_draw(awkward_page):
     maps = {"heat_maps", "recommender_maps", "fence", "scan"}
-    assert set(re.findall(r'data-figure="(\w+)"', awkward_page)) == set(PANELS) - maps
+    assert set(re.findall(r'data-figure="(\w+)"', awkward_page)) == set(PANELS) - {*maps, "offers"}
     described = unpacked(awkward_page)["maps"]
     assert {(bool(own["areas"]), bool(own["marks"])) for own in described} == {
         (False, True),  # Places that are shown too much.

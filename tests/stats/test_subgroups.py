@@ -47,6 +47,8 @@ def test_it_tells_what_no_group_shows_and_repeats_nothing(spark):
         "migrants": np.where(is_migrant, 0.2, 0.6),
         "fair": 0.6,
     }
+    users["age"] = users["age"].astype(str).mask(users.index < 50, "unknown")
+    rates["old"][:50] = 0.6
     run = audit(spark, users, rates, homes=homes)
     breaches = run.measurements.query("verdict == 'breach'").set_index("campaign")
     assert breaches["group"].to_dict() == {

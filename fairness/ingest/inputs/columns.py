@@ -39,6 +39,7 @@ class InputColumn:
     is_amount: bool = False  # It may be written with thousands separators.
     is_large: bool = False  # So 1.500 may well be fifteen hundred, though it can have a fraction.
     signs: str = ""  # Such as $ and %, which may stand before or after a number.
+    may_be_bad: bool = False  # A cell that is no value is then as good as blank.
     sparse: bool = False  # JSON records may lack it for longer than a sample.
     per_event: bool = False  # Dropped where only days are stored.
     words: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())  # A flag's own, for yes and for no.

@@ -30,6 +30,10 @@ from fairness.runtime.engine import functions as F
 
 OUTCOME, GROUP, CONTROL = "outcome", "group", "control"
 UNNAMED = "default"
+BARE_NUMBERS = (
+    "An outcome is a number without a unit, or yes or no. If numbers are written like 1,250.50, "
+    'set decimal = "." or ",".'
+)
 
 _SIGNS = "$€£¥% "
 _WORSE = {
@@ -48,7 +52,7 @@ class OffersInput(Input):
 
 
 def column_of(header: str, role: str) -> str:
-    """Our name for one of the user's columns. It shows in reasons, as in bad_price_outcome."""
+    """Our name for one of the user's columns. One column may have several roles."""
     spelled = re.sub(r"[^\w\s-]", lambda sign: f"_{ord(sign[0]):x}_", header)
     return re.sub(r"[\s_-]+", "_", f"{spelled.lower()}_{role}").lstrip("_")
 
@@ -136,12 +140,14 @@ class Offers(InputKind):
     audit = "offers"
     days = Days(stored_as="daily rows")
     names = CAMPAIGN_NAMES
+    advice: Mapping[str, str] = {"bad_outcome": BARE_NUMBERS}
     recogniser = _OfferFiles(precedence=11, file_names="offer|quote", stands_alone=True)
 
     def row_checks(self) -> list[Check]:
         """A row that lacks only some outcomes stays, and is lost to those alone."""
         outcomes = [quoted(each.name) for each in self.columns if each.type == "flag"]
-        return [(F.coalesce(*outcomes, F.lit(None)).isNull(), "no_outcome")] if outcomes else []
+        known = (F.when(~F.isnan(value) & (F.abs(value) < 1e100), value) for value in outcomes)
+        return [(F.coalesce(*known, F.lit(None)).isNull(), "bad_outcome")] if outcomes else []
 
 
 def with_named_columns(
@@ -150,7 +156,7 @@ def with_named_columns(
     """Those that the config names are then read as declared ones are."""
     assert isinstance(source.spec, OffersInput)
     roles: Mapping[str, tuple[Iterable[str], InputColumn]] = {
-        OUTCOME: (outcomes, InputColumn("", "flag", is_amount=True, signs=_SIGNS)),
+        OUTCOME: (outcomes, InputColumn("", "flag", is_amount=True, signs=_SIGNS, may_be_bad=True)),
         GROUP: (source.spec.attributes, InputColumn("")),
         CONTROL: (controls, InputColumn("", is_amount=True, signs=_SIGNS)),
     }
@@ -161,11 +167,5 @@ def with_named_columns(
     }
     kind = copy(source.kind)
     kind.columns += tuple(replace(column, name=ours) for ours, (_, column) in named.items())
-    kind.advice = {"no_outcome": "Their outcomes are blank."} | {
-        f"bad_{ours}": f"{header!r} must hold numbers without a unit, or yes and no. If they are "
-        'written like 1,250.50, set decimal = "." or ",".'
-        for ours, (header, column) in named.items()
-        if column.type == "flag"
-    }
     mapped = source.spec.columns | {ours: header for ours, (header, _) in named.items()}
     return replace(source, kind=kind, spec=source.spec.model_copy(update={"columns": mapped}))

@@ -214,7 +214,8 @@ def _checks(
             yield value < 0, f"negative_{column.name}"
             if column.whole and not spec.decimal and isinstance(types[column.name], T.StringType):
                 is_valid &= ~cells.is_doubtful_count(F.col(f"{column.name}!"))
-        yield ~F.coalesce(is_valid, F.lit(False)) & ~is_blank(column), f"bad_{column.name}"
+        if not column.may_be_bad:
+            yield ~F.coalesce(is_valid, F.lit(False)) & ~is_blank(column), f"bad_{column.name}"
     yield from kind.row_checks()
     if "count" in types:
         yield F.col("count") == 0, "zero_count"

@@ -97,7 +97,7 @@ def offers(results: Results, **selection: Any) -> Sequence[Panel]:
     }
 
     def panel(key: Key, part: pd.DataFrame) -> Panel:
-        means = _by_group(part, {key.metric: f"mean of the {key.metric.counted}"})
+        means = _by_group(part, {key.metric: "mean"})
         means = means.sort_values(means.columns[0], ascending=worse[key.metric] == "lower")
         title = f"{key.metric.title} by {words.name(key.attribute)}, in {words.system(key)}"
         say = percentage if key.metric.unit == "share" else plain

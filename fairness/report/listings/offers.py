@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fairness.report import words
-from fairness.report.listings.listing import Cell, Listing, amount, listing_of
+from fairness.report.listings.listing import Cell, Listing, amount, listing, listing_of
 from fairness.report.lookup import lookup
 from fairness.report.rows import ValuedRow
 from fairness.report.selecting import measured
@@ -25,7 +25,9 @@ def held_equal(results: Results) -> str:
 def side_by_side(results: Results, **selection: Any) -> Listing:
     """With a `selection` the rows are one story's, which says the system and the outcome."""
     offers = results.manifest.config.get("offers") or {}
-    means = (results.metrics[name] for name in offers.get("outcomes", ()))
+    means = [results.metrics[name] for name in offers.get("outcomes", ())]
+    if not means:
+        return listing([], [])
     rows = measured(results, *means, **selection)
     is_good = {name: own["worse"] == "lower" for name, own in offers.get("outcomes", {}).items()}
     rows = rows.assign(
@@ -51,6 +53,6 @@ def side_by_side(results: Results, **selection: Any) -> Listing:
             "#Gap": beside("_gap"),
             "#Adjusted gap": beside("_gap_adjusted"),
             "#Ratio": beside("_ratio"),
-            f"#{words.sentence(offers.get('unit', ''))}": lambda row: words.count(row.users),
+            f"#{words.sentence(means[0].counted)}": lambda row: words.count(row.users),
         },
     )

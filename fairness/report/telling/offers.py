@@ -49,7 +49,7 @@ def _to_meet_the_limit(story: Story, mean: Metric) -> str:
     said = f"To meet the limit, this group's mean must go to {words.amount(wanted, mean)}"
     if mean.unit == "share":
         changed = words.about(abs(wanted - own.value) * own.users)
-        return f"{said}, which changes the offer for about {changed} {mean.counted}."
+        return f"{said}, which is as much as changing the offer for about {changed} {mean.counted}."
     return f"{said}."
 
 

@@ -5,6 +5,7 @@ from fairness.report.maps.of_findings import areas_map
 from fairness.report.rows import SubgroupRow
 from fairness.report.stories import Story
 from fairness.report.telling.parts import Details, Telling, numbered
+from fairness.stats.metric import Form
 from fairness.tables import SUBGROUP_AREAS
 
 
@@ -12,16 +13,12 @@ def tell(story: Story) -> Telling:
     lead = story.lead
     row, rate = story.lookup.first(SubgroupRow, **lead.cells()), lead.comparison.rate or lead.metric
     assert row is not None
-    measure = rate.title if lead.comparison.rate else "The mean"
-    own, rest = (
-        words.amount(v, rate) if lead.comparison.rate else words.number(v)
-        for v in (row.own, row.rest)
-    )
-    what = [
-        f"They are {words.units(row.size, rate)}. {measure}: {own} for them, against {rest} for "
-        "all others.",
-        "No single group's result accounts for this.",
-    ]
+    size = f"They are {words.units(row.size, rate)}."
+    what = [f"{size} Like for like, their gap is {words.amount(lead.value, lead.metric)}."]
+    if lead.comparison.form not in (Form.GAP_ADJUSTED, Form.GAP_WITHIN):
+        own, rest = (words.amount(value, rate) for value in (row.own, row.rest))
+        what = [f"{size} {rate.title}: {own} for them, against {rest} for all others."]
+    what.append("No single group's result accounts for this.")
     areas = list(story.lookup.part(SUBGROUP_AREAS, **lead.cells())["area"])
 
     def details() -> Details:

@@ -3,7 +3,6 @@
 After Zhang and Neill, "Identifying Significant Predictive Bias in Classifiers", 2016.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, groupby
@@ -60,6 +59,8 @@ class Labels:
     of_user: np.ndarray
     """−1 for none."""
     values: list[list[str]]
+    bands: int
+    """How many of the first values are bands."""
     is_of_areas: bool
 
     @classmethod
@@ -67,24 +68,23 @@ class Labels:
         entries, names = members.weights.tocoo(), members.names
         of_user, is_sure = np.full(members.weights.shape[0], -1), entries.data >= _SURE
         band, order = np.arange(len(names)), np.arange(len(names))
-        if len(names) > _BANDS and all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names):
-            order = np.argsort(list(map(float, names)))
-            sizes = members.sizes[order]
+        numbers = pd.to_numeric(pd.Series(names, dtype=str).str.removesuffix("+"), "coerce")
+        count, bands = numbers.count(), 0
+        if count > _BANDS:
+            order = np.argsort(numbers.to_numpy(float), kind="stable")
+            sizes = members.sizes[order[:count]]
             steps = (_BANDS * (sizes.cumsum() - sizes / 2) / (sizes.sum() + NOTHING)).astype(int)
-            band[order] = pd.factorize(steps)[0]
+            band[order] = pd.factorize(np.r_[steps, _BANDS + np.arange(len(names) - count)])[0]
+            bands = len(set(steps))
         of_user[entries.row[is_sure]] = band[entries.col[is_sure]]
         values = [[names[at] for at in own] for _, own in groupby(order, band.__getitem__)]
-        return cls(members.attribute, of_user, values, members.areas is not None)
-
-    @property
-    def is_banded(self) -> bool:
-        return any(len(names) > 1 for names in self.values)
+        return cls(members.attribute, of_user, values, bands, members.areas is not None)
 
     def named(self, chosen: Sequence[int]) -> str:
-        runs = [[at] for at in sorted(chosen)]
-        if self.is_banded:
-            steps = groupby(enumerate(sorted(chosen)), lambda pair: pair[1] - pair[0])
-            runs = [[at for _, at in run] for _, run in steps]
+        """Bands that follow each other are one range."""
+        steps = enumerate(sorted(chosen))
+        grouped = groupby(steps, lambda pair: pair[1] - pair[0] if pair[1] < self.bands else pair)
+        runs = [[at for _, at in run] for _, run in grouped]
         ends = (dict.fromkeys([self.values[run[0]][0], self.values[run[-1]][-1]]) for run in runs)
         return " or ".join(map(" to ".join, ends))
 
@@ -129,7 +129,7 @@ def among_attributes(
     pairs = {pair: best_cell(pair) for pair in combinations(numbers, 2)}
     leading = sorted(pairs, key=lambda pair: -pairs[pair][0])[:_PAIRS_EXTENDED]
     triples = {tuple(sorted({*pair, at})) for pair in leading for at in numbers if at not in pair}
-    bands = [best_cell((at,)) for at in numbers if every[at].is_banded]
+    bands = [best_cell((at,)) for at in numbers if every[at].bands]
     levels = bands, list(pairs.values()), list(map(best_cell, sorted(triples)))
     seeds = (max(level, key=lambda seed: seed[0]) for level in levels if level)
     found = [widened(seed) for seed in seeds if seed[0] > -np.inf]

@@ -78,7 +78,7 @@ class Search:
         own = [labels for labels in every if not labels.is_of_areas]
         areas = next((members.areas for members in plain if members.areas is not None), None)
         for search, labels, units in (("users", own, everyone.units), ("areas", every, areas)):
-            has_cells = len(labels) > 1 or any(each.is_banded for each in labels)
+            has_cells = len(labels) > 1 or any(each.bands for each in labels)
             if has_cells and (search == "users" or len(own) < len(every)):
                 find = partial(finding.among_attributes, labels, needs_areas=search == "areas")
                 yield f"groups of {search}", ", ".join(e.attribute for e in labels), units, find
@@ -120,9 +120,12 @@ class _Harms:
         seen, unseen = by_user * share[:, None], by_user * (1 - share[:, None])
         fewest = 1.5 * sampling.min_users
         candidate = find(seen, Scoring(seen.sum(axis=0), self._allowed, fewest))
-        _, trials, variance, _ = by_user.sum(axis=0) * SMALL_SUBGROUP / 2
+        _, trials, variance, people = by_user.sum(axis=0) * SMALL_SUBGROUP / 2
         row = {"metric": self._metric.name, **self._key.as_row()}
-        row["missed"] = float(f"{self._allowed + _TO_BE_FOUND * np.sqrt(variance) / trials:.2g}")
+        if people >= fewest:
+            row["missed"] = float(
+                f"{self._allowed + _TO_BE_FOUND * np.sqrt(variance) / trials:.2g}"
+            )
         if candidate is None or not candidate.score > _PROMISING:
             return row, None
         # Otherwise it only repeats a group's own finding, or was chance.
@@ -167,7 +170,7 @@ class _Harms:
         if measured.evidence is None:
             return {}
         own, rest = means.own.mean.value[:, self._score]
-        size = head_count(members.people @ (candidate.is_inside & (self._trials > 0)))
+        size = head_count(whole.by(members, (self._trials > 0) * 1.0).members.sizes[0])
         return measured.as_row() | {"own": own, "rest": rest, "size": size}
 
 
@@ -179,7 +182,8 @@ def _held_equal(
     past = {
         (m.key.attribute, m.key.group)
         for m in found
-        if m.metric is metric and m.evidence and test.harm(m.value) > test.allowed(limit)
+        if m.metric is metric and m.evidence
+        if min(test.sign * m.evidence.ci_low, test.sign * m.evidence.ci_high) > test.allowed(limit)
     }
     numbers = [
         members.column(at)
