@@ -155,7 +155,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = add(example, "write the small synthetic inputs of one of the guides")
     sub.add_argument(
-        "name", metavar="NAME", help="recommender, release, campaign, policy or nights"
+        "name", metavar="NAME", help="recommender, release, campaign, offer, policy or nights"
     )
     sub.add_argument("--output", type=Path, metavar="DIR", help="default: a folder of that name")
 

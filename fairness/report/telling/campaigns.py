@@ -94,10 +94,8 @@ def _to_reach(story: Story) -> str:
         return (
             f"{goal}, the ad must reach about {people} more people of this group, or fewer others."
         )
-    wanted = words.percent(own.value + rise)
-    return (
-        f"{goal}, {wanted} of this group's impressions must be targeted, or fewer of the others'."
-    )
+    share = words.percent(own.value + rise)
+    return f"{goal}, {share} of this group's impressions must be targeted, or fewer of the others'."
 
 
 def _against_the_audience(story: Story) -> Telling:
