@@ -22,7 +22,7 @@ _OWN_WORDS = {
     *("what", "by", "search"),
     *("metric", "distance", "method", "group_source", "direction", "axis", "step", "parameters"),
     *("verdict", "previous_verdict", "status", "status_before", "cause", "reason"),
-    *("held_out", "cells", "input", "basis"),
+    *("held_out", "cells", "input", "basis", "fence", "delivery"),
 }
 
 
@@ -191,13 +191,14 @@ TUNING = Table(
 
 # `kl` is the criterion's divergence after re-ranking, averaged over its slices by their users.
 # It and the rest are measured on what is `held_out` of the fit: "users", "days" or "nothing".
-# `score_kept` is the share of the original lists' score; `mrr` needs held-out visits.
+# `score_kept` is the share of the original lists' score; `mrr` needs held-out visits. Under a
+# limit, `worst_excess` is the worst harm less chance, and `worst_high` its interval's upper end.
 RERANK_CURVE = Table(
     "rerank_curve",
     key={"metric": _TEXT, "recommender": _TEXT, "attribute": _TEXT, "strength": _NUMBER},
     values={
         "kl": _NUMBER,
-        "worst_kl": _NUMBER,
+        **dict.fromkeys(["worst_kl", "worst_excess", "worst_high"], _NUMBER),
         "score_kept": _NUMBER,
         "mrr": _NUMBER,
         "chosen": _FLAG,
@@ -205,6 +206,13 @@ RERANK_CURVE = Table(
         "held_out": _TEXT,
         "users": _COUNT,
     },
+)
+
+# The curve's `score_kept`, for each group.
+RERANK_SCORES = Table(
+    "rerank_scores",
+    key={"recommender": _TEXT, "attribute": _TEXT, "group": _TEXT, "strength": _NUMBER},
+    values={"score_kept": _NUMBER},
 )
 
 # What each strength does to real hits, on the held-out lists. `low` and `high` are a 95% interval
@@ -306,6 +314,7 @@ FENCES = Table(
     key={"campaign": _TEXT},
     values={
         "market": _NUMBER,
+        "market_name": _TEXT,
         "audience": _NUMBER,
         "lowest_ratio": _NUMBER,
         "limit": _NUMBER,
@@ -315,8 +324,10 @@ FENCES = Table(
         "residents_added": _NUMBER,
         "residents_dropped": _NUMBER,
         "fewest_changed": _NUMBER,  # No list of areas that meets the limit adds and drops fewer.
-        "reason": _TEXT,  # why there is no proposal
+        "reason": _TEXT,  # why there is no proposal, or none of circles
         "outline": pa.binary(),  # Of its circles and polygons, as in `areas`.
+        "market_outline": pa.binary(),  # Empty if the market is the whole map.
+        "proposed_outline": pa.binary(),
     },
 )
 
@@ -324,7 +335,38 @@ FENCES = Table(
 FENCE_AREAS = Table(
     "fence_areas",
     key={"campaign": _TEXT, "area": _TEXT},
-    values={"inside": _NUMBER, "proposed": _NUMBER, "residents": _NUMBER},
+    values={"inside": _NUMBER, "proposed": _NUMBER, "residents": _NUMBER, "neighbourhood": _TEXT},
+)
+
+# The rows of each proposal that is of circles, in the form of the input `campaigns`.
+PROPOSED_CIRCLES = Table(
+    "proposed_circles",
+    key={"campaign": _TEXT, "position": _COUNT},
+    values={**dict.fromkeys(["lat", "lon", "radius_m"], _NUMBER), "area": _TEXT, "exclude": _FLAG},
+)
+
+# For a group that a fence covers less: who lives in what it leaves out or, of a local fence, in
+# what it holds. A row without a neighbourhood sums the smallest ones.
+FENCE_NEIGHBOURHOODS = Table(
+    "fence_neighbourhoods",
+    key=dict.fromkeys(["campaign", "attribute", "group", "neighbourhood"], _TEXT),
+    values={
+        "is_left_out": _FLAG,
+        "area": _TEXT,  # Its largest, by which a map places it.
+        **dict.fromkeys(["neighbourhoods", "areas"], _COUNT),
+        **dict.fromkeys(["residents", "group_residents"], _NUMBER),
+    },
+)
+
+# Each campaign's worst verdicts and worst-served group. Breaches come first, the largest on top.
+PORTFOLIO = Table(
+    "portfolio",
+    key={"position": _COUNT, "campaign": _TEXT},
+    values={
+        **dict.fromkeys(["advertiser", "market_name", "fence", "delivery"], _TEXT),
+        **dict.fromkeys(["attribute", "group", "currency"], _TEXT),
+        **dict.fromkeys(["audience", "impressions", "spend"], _NUMBER),
+    },
 )
 
 # The areas that add most to a group's gap in coverage, with their `part` of it.

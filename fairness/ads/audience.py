@@ -25,6 +25,7 @@ class Audience:
     is_listed: bool = False
     on_the_edge: pd.Index = field(default_factory=lambda: pd.Index([], dtype=np.int64))
     """Their home is known only by an area that the fence cuts, so they are not judged."""
+    is_partly_unplaced: bool = False
 
     def exposure(self, logged: pd.DataFrame) -> pd.DataFrame:
         """The log's rows by user, for these users. Those who are not in it had nothing."""
@@ -53,12 +54,14 @@ class Audiences:
             users = data.groups.labelled
             return Audience(users, f"all users who have a group{apart}", users)
         homes = self._homes
-        chance = data.fences.get(campaign, Fence(data.atlas)).holds(homes)
+        fence = data.fences.get(campaign, Fence(data.atlas))
+        chance = fence.holds(homes)
         audience = Audience(
             homes.index[chance >= _NEARLY_WHOLE],
             "the users whose home is inside the fence",
             homes.index,
             on_the_edge=homes.index[chance.between(0, _NEARLY_WHOLE, inclusive="neither")],
+            is_partly_unplaced=bool(fence.unplaced),
         )
         if campaign in data.fences:
             return audience

@@ -45,6 +45,8 @@ def about_audience(
     audience: Audience, logged: pd.DataFrame, served: pd.DataFrame, data: AuditData
 ) -> Iterator[Doubt]:
     """`served` has a row for each user and campaign that reached them."""
+    if audience.is_partly_unplaced:
+        yield Doubt(Cause.NO_PASS, f"some of its targeting cannot be placed; {_FULL_LIST}")
     reached = logged.index[logged["reached"] > 0]
     strangers = are_among(audience.strangers(logged), data.groups.labelled).sum()
     share = strangers / max(strangers + are_among(reached, audience.users).sum(), 1)

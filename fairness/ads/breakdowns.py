@@ -1,22 +1,28 @@
 """`delivery_variance` from the totals by group that ad platforms export."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from fairness.ads.metrics import DELIVERY_VARIANCE
+from fairness.ads.portfolio import amount
 from fairness.ads.variance import variance_measurements
-from fairness.runtime.errors import InputError
-from fairness.runtime.names import merge_spellings
+from fairness.ingest.inputs.breakdowns import UNKNOWN_GROUP
+from fairness.runtime.engine.driver import collect
+from fairness.runtime.errors import ConfigError, InputError
+from fairness.runtime.names import merge_spellings, name_key, some_names
 from fairness.runtime.seeds import generator
-from fairness.stats.audit import Sampling
+from fairness.stats.audit import AuditData, AuditResult, Sampling
 from fairness.stats.causes import Cause
 from fairness.stats.chance import NoEvidence
-from fairness.stats.estimator import widened
+from fairness.stats.estimator import widened, without_pass
 from fairness.stats.measurement import Key, Measurement
 from fairness.stats.statistic import Draw, Statistic
 
+_BLOCK = ["campaign", "attribute"]
 _OF_ALL = r"total|\ball\b(?! other)|\bsum|gesamt|everyone"
 _ROUNDING = 0.03  # Platforms round the size of an audience.
 _ASSUMED_FREQUENCY = 10
@@ -24,45 +30,125 @@ _FEWEST_PEOPLE = 10
 _SHARES_AT_MOST = 101  # Totals that sum to no more than this may be percentages.
 
 
-def from_totals(rows: pd.DataFrame, sampling: Sampling) -> Iterator[Measurement]:
-    """From (campaign, attribute, group, eligible, delivered, reached)."""
+def add_platform_totals(result: AuditResult, data: AuditData) -> pd.DataFrame:
+    """Returns each campaign's impressions and spend.
+
+    Where the log has the same campaign and attribute, it says more, and so it stands.
+    """
+    rows = _summed(collect(data.tables["breakdowns"], "totals by group", data.capacity))
+    audience = _audience(getattr(data.specs.get("breakdowns"), "audience", None), rows["group"])
+    logged = {
+        (m.key.campaign, name_key(str(m.key.attribute)))
+        for m in result.measurements
+        if m.metric is DELIVERY_VARIANCE
+    }
+    is_logged = pd.MultiIndex.from_arrays([rows["campaign"], rows["attribute"].map(name_key)])
+    is_logged = is_logged.isin(logged)
+    result.measurements += from_totals(rows[~is_logged], data.sampling, audience)
+    if is_logged.any():
+        result.warnings.append(
+            f"breakdowns: the log measures {some_names(rows['campaign'][is_logged])} by the same "
+            "attribute, so those totals are not used. Rename the attribute to get both."
+        )
+    rows = rows.drop([at for _, own in rows.groupby(_BLOCK) for at in _totals_among(own)])
+    others = rows[:0] if audience is None else rows[~rows["group"].isin(audience.index)]
+    if left_out := others["delivered"].sum():
+        result.warnings.append(
+            f"breakdowns: {left_out:,.0f} of {rows['delivered'].sum():,.0f} impressions are left "
+            f"out, since `audience` does not list {some_names(others['group'])}."
+        )
+    sizes = rows.groupby(_BLOCK)[["delivered", "spend"]].sum(min_count=1)
+    return sizes.groupby("campaign").max().rename(columns={"delivered": "impressions"})
+
+
+def from_totals(
+    rows: pd.DataFrame, sampling: Sampling, audience: pd.Series | None = None
+) -> Iterator[Measurement]:
+    """From a row for each campaign, attribute and group. `audience` has each group's share."""
+    for (campaign, attribute), own in rows.reset_index(drop=True).groupby(_BLOCK):
+        own = own.drop(_totals_among(own)).set_index("group")
+        key = Key(campaign=campaign, attribute=attribute)
+        found = _measurements(key, own, audience, sampling)
+        yield from (replace(each, group_source="platform") for each in found)
+
+
+def _totals_among(rows: pd.DataFrame) -> pd.Index:
+    return rows.index[_are_sums(rows) & rows["group"].str.contains(_OF_ALL, case=False)]
+
+
+def _summed(rows: pd.DataFrame) -> pd.DataFrame:
+    """Over a group's parts. One person can be in several, so only the largest reach is sure."""
     for column in ("attribute", "group"):
         final = merge_spellings(rows[column].value_counts().to_dict(), {})
         rows = rows.assign(**{column: rows[column].map(final)})
-    for (campaign, attribute), own in rows.sort_values("group").groupby(["campaign", "attribute"]):
-        is_sum = _are_sums(own)
-        is_named_so = own["group"].str.contains(_OF_ALL, case=False).to_numpy()
-        own = own[~(is_sum & is_named_so)]
-        sums = own[["delivered", "eligible"]].to_numpy(float)
-        if own["group"].duplicated().any():
-            raise InputError(
-                f"breakdowns: {campaign!r} has two rows for one group of {attribute!r}, in "
-                "different spellings. Keep one."
-            )
-        if ((sums % 1 > 0).any(axis=0) & (sums.sum(axis=0) <= _SHARES_AT_MOST)).any():
-            raise InputError(
-                f"breakdowns: the totals of {campaign!r} look like shares. Give numbers of people "
-                "and of impressions, since chance depends on them."
-            )
-        key = Key(campaign=campaign, attribute=attribute)
-        people, assumed = _people(own)
-        drawn = _drawn(sums, people, generator(sampling.seed, "totals", key), sampling.replicates)
-        measured, *shares = variance_measurements(key, list(own["group"]), drawn, sampling)
-        if measured.evidence:
-            measured = measured.noting(Cause.REMARK, f"from the platform's totals{assumed}")
-            measured = measured.noting(Cause.ASSUMPTION, "no few people had most impressions")
-        if measured.evidence and _are_sums(own, 0).any():
-            measured = widened(measured, min(2 * measured.evidence.ci_high, 1)).noting(
-                Cause.REMARK,
-                "one row is the sum of the others; if it is their total, the true value is double",
-            )
-        for each in (measured, *shares):
-            yield replace(each, group_source="platform")
+    key = [*_BLOCK, "group"]
+    if len(twice := rows.loc[rows.duplicated([*key, "part"]), "campaign"]):
+        raise InputError(
+            f"breakdowns: {some_names(twice)} has two rows for one group, in different spellings. "
+            "Keep one."
+        )
+    each = rows.assign(spend=rows["spend"].map(amount)).groupby(key)
+    sums = each[["delivered", "spend"]].sum(min_count=1)
+    return sums.join(each[["eligible", "reached"]].max().astype(float)).reset_index()
+
+
+def _audience(shares: Mapping[str, float] | None, groups: pd.Series) -> pd.Series | None:
+    """As the file spells its groups. One that it lacks got nothing, unless that is a typo."""
+    if shares is None:
+        return None
+    spelled = {name_key(group): group for group in groups}
+    audience = pd.Series({spelled.get(name_key(g), g): n for g, n in shares.items()}, dtype=float)
+    others = [
+        g for g in set(groups) - set(audience.index) if not re.fullmatch(UNKNOWN_GROUP, g.lower())
+    ]
+    if others and (absent := set(audience.index) - set(groups)):
+        raise ConfigError(
+            f"inputs.breakdowns.audience: the file has no group {some_names(absent)}. It has "
+            f"{some_names(others)}. Check the spelling, or list those too."
+        )
+    if not audience.sum():
+        raise ConfigError("inputs.breakdowns.audience: its shares are all 0.")
+    return audience.sort_index() / audience.sum()
+
+
+def _measurements(
+    key: Key, rows: pd.DataFrame, audience: pd.Series | None, sampling: Sampling
+) -> list[Measurement]:
+    everything = rows["delivered"].sum()
+    if audience is not None:
+        rows = rows.reindex(audience.index, fill_value=0)
+        # Nothing says how large the audience is, but it holds all who were reached.
+        rows = rows.assign(eligible=audience * rows["delivered"].sum())
+    sums = rows[["delivered", "eligible"]].to_numpy(float)
+    counted = sums if audience is None else sums[:, :1]
+    if ((counted % 1 > 0).any(axis=0) & (counted.sum(axis=0) <= _SHARES_AT_MOST)).any():
+        raise InputError(
+            f"breakdowns: the totals of {key.campaign!r} look like shares. Give numbers of people "
+            "and of impressions, since chance depends on them."
+        )
+    people, assumed = _people(rows)
+    drawn = _drawn(sums, people, generator(sampling.seed, "totals", key), sampling.replicates)
+    measured, *shares = variance_measurements(key, list(rows.index), drawn, sums[:, 1], sampling)
+    if measured.evidence is None:
+        return [measured, *shares]
+    if audience is None and _are_sums(rows, 0).any():
+        measured = widened(measured, min(2 * measured.evidence.ci_high, 1)).noting(
+            Cause.REMARK,
+            "one row is the sum of the others; if it is their total, the true value is double",
+        )
+    measured = measured.noting(Cause.REMARK, f"from the platform's totals{assumed}")
+    measured = measured.noting(Cause.ASSUMPTION, "no few people had most impressions")
+    if unlisted := everything - rows["delivered"].sum():
+        said = f"{unlisted:,.0f} of {everything:,.0f} impressions went to groups that are left out"
+        measured = measured.noting(Cause.REMARK, said)
+        if 2 * unlisted > everything:
+            measured = without_pass(measured, 1, "most impressions went to no listed group")
+    return [measured, *shares]
 
 
 def _are_sums(rows: pd.DataFrame, tolerance: float = _ROUNDING) -> np.ndarray:
     """Of two or more others."""
-    totals = rows[["delivered", "eligible"]].to_numpy(float)
+    totals = rows[["delivered", "eligible"]].fillna(0).to_numpy(float)
     return np.isclose(2 * totals, totals.sum(axis=0), tolerance).all(axis=1) & (len(rows) > 2)
 
 
@@ -71,10 +157,8 @@ def _people(rows: pd.DataFrame) -> tuple[int, str]:
 
     Chance moves people. Their numbers of impressions are taken to be geometric, which is uneven.
     """
-    impressions, is_known = (
-        rows["delivered"].sum(),
-        ((rows["reached"] > 0) | (rows["delivered"] == 0)).all(),
-    )
+    impressions = rows["delivered"].sum()
+    is_known = ((rows["reached"] > 0) | (rows["delivered"] == 0)).all()
     reached = rows["reached"].sum() if is_known else impressions / _ASSUMED_FREQUENCY
     reached = min(reached, impressions, rows["eligible"].sum())
     assumed = f", which lack `reached`, so {_ASSUMED_FREQUENCY} impressions a person are assumed"

@@ -9,14 +9,12 @@ import pandas as pd
 from fairness.ads import delivered
 from fairness.ads.audience import Audience, Audiences
 from fairness.ads.audience_doubts import about_audience, about_own_list
-from fairness.ads.breakdowns import from_totals
-from fairness.ads.metrics import DELIVERY_VARIANCE
 from fairness.ads.scales import scales_of
 from fairness.ads.settings import Ads
 from fairness.features.mobility.visit_counts import VisitCounts
 from fairness.ingest.inputs.ads import is_harmful
-from fairness.runtime.engine.driver import collect, collect_large
-from fairness.runtime.names import name_key, some_names
+from fairness.runtime.engine.driver import collect_large
+from fairness.runtime.names import some_names
 from fairness.runtime.progress import progress
 from fairness.stats.audit import AuditData, AuditResult
 from fairness.stats.losses import enter_homes, reads
@@ -24,7 +22,10 @@ from fairness.stats.measurement import Measurement
 from fairness.tables import AUDIENCES
 
 
-def audit_deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> AuditResult:
+def audit_deliveries(
+    data: AuditData, ads: Ads, visits: VisitCounts | None
+) -> tuple[AuditResult, pd.Series]:
+    """And each campaign's impressions."""
     progress.info("Auditing delivered ads")
     by_user = delivered.exposure_by_user(data.tables["deliveries"])
     table = collect_large(by_user, "deliveries by user", data.capacity).sort_by("user")
@@ -35,12 +36,15 @@ def audit_deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> A
         table.loc[table["reached"] > 0, ["campaign"]],
     )
     logs = dict(sorted(table.groupby("campaign", observed=True)))
+    seen = None
+    if ads.audience_weighting == "impressions":
+        seen = table["impressions"].groupby(level=0).sum()
     del table
     # A user whose home is lost is in no audience, whether or not they live inside the fence.
     enter_homes(data, reads("deliveries"), [c for c in logs if audiences.is_by_homes(c, logs[c])])
     for campaign, logged in logs.items():
         if audience := audiences.of(campaign, logged):
-            found = _against_audience(campaign, logged, audience, data)
+            found = _against_audience(campaign, logged, audience, data, seen)
             doubts = about_audience(audience, logged, served, data)
         else:
             known = None if visits is None else visits.users
@@ -51,6 +55,7 @@ def audit_deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> A
                 data.sampling,
                 known,
                 is_harmful=_is_harmful(campaign, data),
+                seen=seen,
             )
             doubts = about_own_list(logged, data.groups)
         for doubt in doubts:
@@ -64,26 +69,8 @@ def audit_deliveries(data: AuditData, ads: Ads, visits: VisitCounts | None) -> A
     for name in named if isinstance(named, list) else ():
         if not is_harmful(name, list(logs)):
             result.warnings.append(f"deliveries: `harmful` names {name!r}, which has no rows.")
-    return result
-
-
-def with_platform_totals(result: AuditResult, data: AuditData) -> AuditResult:
-    """Where the log has the same campaign and attribute, it says more."""
-    rows = collect(data.tables["breakdowns"], "totals by group", data.capacity)
-    logged = {
-        (m.key.campaign, name_key(str(m.key.attribute)))
-        for m in result.measurements
-        if m.metric is DELIVERY_VARIANCE
-    }
-    pairs = zip(rows["campaign"], rows["attribute"].map(name_key), strict=True)
-    is_logged = np.array([pair in logged for pair in pairs])
-    if is_logged.any():
-        result.warnings.append(
-            f"breakdowns: the log measures {some_names(rows.loc[is_logged, 'campaign'])} by the "
-            "same attribute, so those totals are not used. Rename the attribute to get both."
-        )
-    result.measurements += from_totals(rows[~is_logged], data.sampling)
-    return result
+    impressions = {name: log["targeted"].sum() for name, log in logs.items()}
+    return result, pd.Series(impressions, dtype=float)
 
 
 def _is_harmful(campaign: str, data: AuditData) -> bool:
@@ -91,7 +78,7 @@ def _is_harmful(campaign: str, data: AuditData) -> bool:
 
 
 def _against_audience(
-    campaign: str, logged: pd.DataFrame, audience: Audience, data: AuditData
+    campaign: str, logged: pd.DataFrame, audience: Audience, data: AuditData, seen: pd.Series | None
 ) -> AuditResult:
     exposure, is_served_only = audience.exposure(logged), not logged["says_targeted"].all()
     result = delivered.between_groups(
@@ -102,6 +89,7 @@ def _against_audience(
         audience.users,
         is_served_only,
         _is_harmful(campaign, data),
+        seen,
     )
     result.details[AUDIENCES.name] = [
         {

@@ -57,10 +57,12 @@ def between_groups(
     known: pd.Index | None = None,
     is_served_only: bool = False,
     is_harmful: bool = False,
+    seen: pd.Series | None = None,
 ) -> AuditResult:
     """For one campaign's `exposure`, by eligible user: counted by people, and by impressions.
 
-    `known` lists the users whom it could have served, if not all who have a group.
+    `known` lists the users whom it could have served, if not all who have a group. `seen` has each
+    user's impressions of all campaigns, if those weigh the audience.
     """
     key, alike, result = Key(campaign=campaign), sampling.weigh_users_alike, AuditResult()
     each = [groups.members(attribute, exposure.index) for attribute in groups.attributes]
@@ -87,7 +89,9 @@ def between_groups(
                 m for it in wanted for m in by_group(it, key, means, 0, {} if is_harmful else out)
             ]
             if wanted is _BY_PEOPLE:
-                measured, *shares = _variance(replace(key, attribute=members.attribute), means)
+                weighted = activity and activity.by(members)
+                own = replace(key, attribute=members.attribute)
+                measured, *shares = _variance(own, means, weighted)
                 if out:  # The log is then no list of the eligible.
                     measured = without_pass(
                         measured, 1, "the log has next to none of a large group"
@@ -101,25 +105,35 @@ def between_groups(
     hits, impressions, reached = exposure[["targeted", "impressions", "reached"]].to_numpy(float).T
     scores = np.c_[reached, reached if alike else hits]
     rates = Means.of_rates(everyone(len(hits)), scores, np.ones(len(hits)), sampling)
+    activity = None
+    if seen is not None:
+        weights = seen.reindex(exposure.index, fill_value=0).to_numpy(float)
+        activity = Means.of_rates(everyone(len(hits)), hits[:, None], weights, sampling)
     result.measurements += compared(_BY_PEOPLE, rates, exposure.index, each)
     if not is_served_only:
-        seen = np.flatnonzero(impressions)
-        trials = np.ones(len(seen)) if alike else impressions[seen]
-        scores = (hits[seen] * trials / impressions[seen])[:, None]
-        rates = Means.of_rates(everyone(len(seen)), scores, trials, sampling)
-        users = exposure.index[seen]
+        some = np.flatnonzero(impressions)
+        trials = np.ones(len(some)) if alike else impressions[some]
+        scores = (hits[some] * trials / impressions[some])[:, None]
+        rates = Means.of_rates(everyone(len(some)), scores, trials, sampling)
+        users = exposure.index[some]
         served = [groups.members(attribute, users) for attribute in groups.attributes]
         result.measurements += compared(_BY_IMPRESSIONS, rates, users, served)
     return result
 
 
-def _variance(key: Key, means: Means) -> list[Measurement]:
-    """The last score of `means` is each eligible user's impressions."""
-    members, impressions = means.members, means.totals[:, -1]
+def _variance(key: Key, by_heads: Means, weighted: Means | None) -> list[Measurement]:
+    """The last score of each is an eligible user's impressions of this ad."""
+    means, heads = weighted or by_heads, by_heads.sums[..., -1].value[1]
+    members, impressions, sums = means.members, means.totals[:, -1], means.sums[..., -1]
     busiest = impressions.max() / impressions.sum() if impressions.any() else 0
-    return variance_measurements(
-        key, members.names, means.sums[..., -1], means.sampling, members=members, busiest=busiest
+    measured, *shares = variance_measurements(
+        key, members.names, sums, heads, means.sampling, members=members, busiest=busiest
     )
+    own, of_all = sums.value.sum(axis=1)
+    if weighted and 2 * own > of_all:
+        why = "most impressions that weigh the audience are this ad's own; more ads would decide it"
+        measured = without_pass(measured, 1, why)
+    return [measured, *shares]
 
 
 def between_pairs(

@@ -6,6 +6,8 @@ from fairness.ingest.inputs.kind import ANY_HISTORY
 from fairness.stats.audit import Audit
 from fairness.stats.metric import Comparison, Form, Metric, Owner, declared_in
 
+OF_ADS = "ads"  # The `group_source` of rows whose groups are sets of ads.
+
 _INTEREST_MODEL = (
     *("features", "split", "time_share", "folds", "penalties", "min_positives"),
     "merge_accents",
@@ -19,6 +21,7 @@ AD_SETTINGS = (
     tuple(f"ads.interests.{name}" for name in _INTEREST_MODEL),
     "ads.parity.attributes",
 )
+_OF_DELIVERIES = "inputs.deliveries.harmful", "inputs.breakdowns.audience", "ads.audience_weighting"
 _WITH_DISTANCE = ((*AD_SETTINGS[0], "ads.profiles", "ads.locations"), *AD_SETTINGS[1:])
 
 _policy = partial(
@@ -29,7 +32,7 @@ _campaign = partial(
     Metric,
     owner=Owner.CAMPAIGN,
     inputs=("deliveries",),
-    settings=((*AD_SETTINGS[0], "inputs.deliveries.harmful"), *AD_SETTINGS[1:]),
+    settings=((*AD_SETTINGS[0], *_OF_DELIVERIES), *AD_SETTINGS[1:]),
     also_reads=("eligible", "homes", "campaigns"),
 )
 _pairs = partial(_campaign, settings=_WITH_DISTANCE)
@@ -94,6 +97,16 @@ DELIVERY_VARIANCE = _campaign(
         "the impressions of {what} do not match its eligible audience, over {who}",
         about="delivery",
     ),
+)
+VARIANCE_COVERAGE = _campaign(
+    "variance_coverage",
+    "Coverage",
+    "Of the ads with enough impressions, the share whose delivery variance is within a threshold.",
+    comparison=_ratio(
+        "too few ads keep their variance {who}", tested_by="nothing", about="portfolio"
+    ),
+    is_at_most_one=True,
+    counted="ads",
 )
 VIOLATING_PAIRS = _pairs(
     "violating_pairs", "Pairs treated unlike", "The share of pairs whose rates break the bound k."

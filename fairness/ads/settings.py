@@ -36,10 +36,18 @@ class Parity(Section):
     attributes: list[str] | None = None
 
 
-class Proposals(Section):
-    most_proposals: NonNegativeInt = 20
+class Fences(Section):
+    market_km: NonNegativeFloat = 50
+    most_proposals: NonNegativeInt = 1_000
     min_audience: PositiveFloat = 0.5
+    reach_km: PositiveFloat | None = None
+    forbid: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(default_factory=list)
     solver_seconds: PositiveFloat = 60
+
+
+class VarianceCoverage(Section):
+    thresholds: list[Share] = Field(default=[0.05, 0.1], min_length=1)
+    floors: list[NonNegativeInt] = Field(default=[300, 1_000], min_length=1)
 
 
 class Ads(Section):
@@ -59,7 +67,9 @@ class Ads(Section):
     solver_seconds: PositiveFloat = 3_600
     interests: InterestModels | None = None
     parity: Annotated[Parity | None, Needs("ads.interests", "interests")] = None
-    fences: Proposals = Proposals()
+    fences: Fences = Fences()
+    coverage: VarianceCoverage = VarianceCoverage()
+    audience_weighting: Literal["people", "impressions"] = "people"
 
     @property
     def levels(self) -> list[float | None]:

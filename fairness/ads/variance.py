@@ -18,15 +18,21 @@ from fairness.stats.statistic import Statistic
 
 
 def variance_measurements(
-    key: Key, names: Sequence[str], sums: Statistic, sampling: Sampling, **doubts: Any
+    key: Key,
+    names: Sequence[str],
+    sums: Statistic,
+    heads: np.ndarray,
+    sampling: Sampling,
+    **doubts: Any,
 ) -> list[Measurement]:
     """The variance, and then each group's two shares.
 
-    `sums` is (impressions and eligible users, groups). `doubts` go to its `Estimand`.
+    `sums` is (impressions and the audience's weight, groups), and `heads` each group's people.
+    `doubts` go to its `Estimand`.
     """
     impressions, eligible = sums.value
-    small = [too_small(size, sampling.min_users) for size in eligible]
-    whole = Measurement(DELIVERY_VARIANCE, key, users=head_count(eligible.sum()))
+    small = [too_small(size, sampling.min_users) for size in heads]
+    whole = Measurement(DELIVERY_VARIANCE, key, users=head_count(heads.sum()))
     if small.count(None) < 2:
         return [whole.withheld(too_small(0, sampling.min_users, " in all groups but one"))]
     if not impressions.any():
@@ -34,7 +40,7 @@ def variance_measurements(
     shares = (
         Measurement(metric, replace(key, group=name), share, head_count(size)).withheld(why)
         for metric, own in ((IMPRESSION_SHARE, impressions), (ELIGIBLE_SHARE, eligible))
-        for name, share, size, why in zip(names, own / own.sum(), eligible, small, strict=True)
+        for name, share, size, why in zip(names, own / own.sum(), heads, small, strict=True)
     )
     return [estimate(whole, Estimand(sums.then(_variance), convex, **doubts), sampling), *shares]
 

@@ -45,8 +45,8 @@ def features(inputs: LoadedInputs, config: Config, keep: Keep) -> tuple[AuditDat
     )
 
     result, trips = AuditResult(warnings=[*of_atlas, *of_fences]), None
-    if atlas.areas:
-        result.details[AREAS.name] = atlas.areas.outlines()
+    if drawn := (atlas.terrain.areas if fences and atlas.terrain else atlas.areas):
+        result.details[AREAS.name] = drawn.outlines()
     if "traces" in tables:
         progress.info("Cleaning traces into trips")
         cells = trip_cells(config.recommenders and config.recommenders.locations)

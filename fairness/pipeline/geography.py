@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 
 from fairness.features.geography.atlas import Atlas
 from fairness.features.geography.census import census_of
-from fairness.features.geography.fence import Fence, fence_warnings, fences_of
+from fairness.features.geography.fence import Fence
+from fairness.features.geography.fence_rows import fence_warnings, fences_of
 from fairness.features.geography.inferred_homes import clock_warnings, infer_homes
 from fairness.features.places.area import AreaScheme
 from fairness.features.places.area_map import AreaMap
@@ -41,8 +42,12 @@ def fences_in(
 ) -> tuple[dict[str, Fence], list[str]]:
     if "campaigns" not in tables:
         return {}, []
-    fences = fences_of(collect(tables["campaigns"], "rows of fences", config.capacity), atlas)
-    return fences, [line for pair in fences.items() for line in fence_warnings(*pair)]
+    rows, markets = (
+        collect(tables[name], "rows of fences", config.capacity) if name in tables else None
+        for name in ("campaigns", "markets")
+    )
+    fences = fences_of(rows, atlas, markets)
+    return fences, list(fence_warnings(fences, atlas))
 
 
 def atlas_of(

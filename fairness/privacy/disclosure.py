@@ -12,6 +12,7 @@ from fairness.privacy.concealed import with_concealed_noted, without_concealed_n
 from fairness.privacy.id_screen import IdScreen
 from fairness.results.exact import ExactResults
 from fairness.results.notes import with_reasons
+from fairness.results.portfolio import portfolio
 from fairness.results.shareable import Results
 from fairness.runtime.storage.folder import Folder
 from fairness.stats.audit import AuditResult, PrivateTables
@@ -23,8 +24,9 @@ from fairness.tables import CONCEALED_ROWS, DETAILS
 _SHARED_AS_THEY_ARE = {  # They hold no outcomes of a few people.
     table.name
     for table in (
-        *(tables.TUNING, tables.RERANK_CURVE, tables.UNLABELLED),
+        *(tables.TUNING, tables.RERANK_CURVE, tables.RERANK_SCORES, tables.UNLABELLED),
         *(tables.AREAS, tables.FENCES, tables.FENCE_AREAS, tables.FENCE_GAPS),
+        *(tables.FENCE_NEIGHBOURHOODS, tables.PROPOSED_CIRCLES, tables.PORTFOLIO),
         *(tables.AUDIENCES, tables.SCAN_REGIONS, tables.LOSSES),
         *(tables.SUBGROUPS, tables.SUBGROUP_AREAS),
     )
@@ -61,7 +63,9 @@ def disclose(
         rows = with_reasons(results.measurements[is_concealed])
         private[CONCEALED_ROWS.name] = CONCEALED_ROWS.to_arrow(rows)
     results = without_concealed_numbers(results)
-    shareable = Results(results.manifest, with_reasons(results.measurements), results.details)
+    table, details = with_reasons(results.measurements), results.details
+    campaigns = portfolio(table, details, results.manifest.metrics)
+    shareable = Results(results.manifest, table, details | {tables.PORTFOLIO.name: campaigns})
     return Disclosure(shareable, private)
 
 

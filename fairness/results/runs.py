@@ -16,7 +16,16 @@ from fairness.results.shareable import Results
 from fairness.runtime.errors import InputError
 from fairness.runtime.redact import redact
 from fairness.runtime.storage import Folder
-from fairness.tables import AREAS, DETAILS, FENCE_AREAS, HISTORY, MEASUREMENTS, NOTES, Table
+from fairness.tables import (
+    AREAS,
+    DETAILS,
+    FENCE_AREAS,
+    HISTORY,
+    MEASUREMENTS,
+    NOTES,
+    PROPOSED_CIRCLES,
+    Table,
+)
 
 MANIFEST = "manifest.json"
 REPORT = "report.html"
@@ -111,13 +120,17 @@ def write_run(folder: Folder, path: str, results: Results, report: str) -> None:
 def proposed_fences(results: Results) -> pd.DataFrame:
     """In the form of the input `campaigns`, so that it can be audited as it is."""
     rows = results.details[FENCE_AREAS.name].dropna(subset="proposed")
+    circles = results.details[PROPOSED_CIRCLES.name]
+    rows = rows[~rows["campaign"].isin(circles["campaign"])]
     rows = rows.merge(results.details[AREAS.name][["area", "name"]], on="area", how="left")
     is_inside = rows["proposed"] == 1
-    change = is_inside.map({True: "add", False: "drop"}).mask(
-        rows["inside"] == rows["proposed"], ""
-    )
-    rows = rows.assign(exclude=~is_inside, change=change)
-    return rows[["campaign", "area", "exclude", "change", "name", "residents"]]
+    change = is_inside.map({True: "add", False: "drop"})
+    rows = rows.assign(exclude=~is_inside, change=change.mask(rows["inside"] == is_inside, ""))
+    rows = rows[["campaign", "area", "exclude", "change", "name", "residents"]]
+    if circles.empty:
+        return rows
+    parts = [part for part in (rows, circles) if len(part)]
+    return pd.concat(parts).reindex(columns=[*rows, "lat", "lon", "radius_m"])
 
 
 def as_csv(measurements: pd.DataFrame) -> str:

@@ -25,6 +25,7 @@ About = Literal[
     "exposure",
     "fence",
     "delivery",
+    "portfolio",
     "offer",
     "regions",
     "policy",

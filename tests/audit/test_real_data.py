@@ -79,7 +79,7 @@ def test_new_york(spark, real_data, tmp_path):
 @pytest.mark.each_engine(long_on_jvm=True)
 def test_new_yorks_campaigns(spark, real_data, tmp_path):
     config = real_data / "new-york-campaigns" / "campaigns.toml"
-    rows = audited(spark, config, tmp_path, tolerance=2e-5).measurements.dropna(subset="verdict")
+    rows = audited(spark, config, tmp_path).measurements.dropna(subset="verdict")
     breaches = rows.query("verdict == 'breach' and campaign != 'planned'")
     assert set(zip(breaches["campaign"], breaches["metric"], strict=True)) == {
         ("redlined", "fence_impact_ratio"),
@@ -87,6 +87,23 @@ def test_new_yorks_campaigns(spark, real_data, tmp_path):
     }
     assert breaches.query("campaign == 'skewed'")["low"].item() == pytest.approx(0.445, abs=0.05)
     assert set(rows.query("campaign == 'even'")["verdict"]) == {"pass"}
+    left_out = fairness.open_run(tmp_path).table("fence_neighbourhoods")
+    left_out = left_out.query("campaign == 'redlined' and group == 'Black'")
+    assert (left_out["areas"].sum(), len(left_out)) == (1_020, 129)
+
+
+@pytest.mark.each_engine(long_on_jvm=True)
+def test_snaps_fences_in_their_own_markets(spark, real_data, tmp_path):
+    config = real_data / "snap-fences" / "zip-fences.toml"
+    run = audited(spark, config, tmp_path, more=True, ads={"fences": {"most_proposals": 3}})
+    assert len(run.manifest["warnings"]) == 1 and len(run.table("portfolio")) == 245
+
+
+@pytest.mark.each_engine(long_on_jvm=True)
+def test_facebooks_export(spark, real_data, tmp_path):
+    run = audited(spark, real_data / "platform-exports" / "facebook.toml", tmp_path)
+    shares = run.measurements.query("metric == 'variance_coverage' and users == 53")["value"]
+    assert sorted(53 * shares) == pytest.approx([9, 16])
 
 
 @pytest.mark.each_engine(long_on_jvm=True)

@@ -5,10 +5,19 @@ import pandas as pd
 import shapely
 
 import fairness
+from fairness.ads.fences import audit as fence_audit
+from fairness.ads.settings import Ads
 from fairness.features.geography.atlas import Atlas
 from fairness.features.geography.census import Census
-from fairness.features.geography.fence import fences_of
+from fairness.features.geography.fence_rows import fences_of
 from fairness.features.places.area_map import AreaMap
+from fairness.ingest.inputs.campaigns import Campaigns
+from fairness.metrics import metrics_by_name
+from fairness.results.notes import with_reasons
+from fairness.stats.audit import AuditData, Sampling
+from fairness.stats.correction import corrected
+from fairness.stats.verdicts import judge
+from fairness.tables import DETAILS, MEASUREMENTS
 
 SOUTH, WEST, SIDE = 48.0, 16.0, 0.01
 IDS = ["01", "02", "03", "04"]
@@ -16,13 +25,14 @@ CENSUS = pd.DataFrame({"area": IDS, "red": [900, 700, 300, 100], "blue": [100, 3
 FLOORS = {"fence_impact_ratio": 0.8, "reached_impact_ratio": 0.8, "delivery_variance": 0.1}
 
 
-def box(start, end):
+def box(start, end, north=0):
     """From and to so many areas from the west."""
-    return shapely.box(WEST + start * SIDE, SOUTH, WEST + end * SIDE, SOUTH + SIDE)
+    south = SOUTH + north * SIDE
+    return shapely.box(WEST + start * SIDE, south, WEST + end * SIDE, south + SIDE)
 
 
-def point(east):
-    return {"lat": SOUTH + SIDE / 2, "lon": WEST + np.asarray(east) * SIDE}
+def point(east, north=0):
+    return {"lat": SOUTH + (north + 0.5) * SIDE, "lon": WEST + np.asarray(east) * SIDE}
 
 
 def areas(ids=IDS):
@@ -30,16 +40,34 @@ def areas(ids=IDS):
 
 
 def atlas(census=CENSUS, ids=IDS, homes=None):
-    counts = census.set_index("area").astype(float)
+    where = census.set_index("area").reindex(columns=["region", "lon", "lat"])
+    counts = census.set_index("area").drop(columns=where.columns, errors="ignore").astype(float)
     area_map = AreaMap.of(areas(ids).assign(name=None)) if ids else None
-    return Atlas(area_map, Census(counts.sum(axis=1), {"colour": counts}), homes)
+    return Atlas(area_map, Census(counts.sum(axis=1), {"colour": counts}, where=where), homes)
 
 
-def fence(*rows, within=None):
-    types = dict.fromkeys(["lat", "lon", "radius_m", "exclude"], float)
-    table = pd.DataFrame(rows or [{}], columns=["area", "geometry", *types], dtype=object)
-    table["geometry"] = [getattr(shape, "wkb", None) for shape in table["geometry"]]
-    return fences_of(table.astype(types).assign(campaign="c"), within or atlas())["c"]
+def fence(*rows, within=None, market=None):
+    def table(rows):
+        types = dict.fromkeys(["lat", "lon", "radius_m", "unit_m", "exclude"], float)
+        columns = {each.name for each in Campaigns.columns} | types.keys()
+        rows = pd.DataFrame(rows or [{}], columns=sorted(columns), dtype=object)
+        rows["geometry"] = [getattr(shape, "wkb", None) for shape in rows["geometry"]]
+        return rows.astype(types).assign(campaign="c", country="at")
+
+    return fences_of(table(rows), within or atlas(), market and table(market))["c"]
+
+
+def audited(own, limit=0.8, references=None, **settings):
+    """A fence's ratios by group, and its tables."""
+    sampling = Sampling(reference_groups=references or {})
+    data = AuditData(
+        {}, *[None] * 3, sampling, *[None] * 3, own.atlas, {"c": own}, lambda *_: limit
+    )
+    result = fence_audit.measure(data, Ads(fences=settings))
+    rows = MEASUREMENTS.conform(m.as_row() for m in corrected(result.measurements))
+    rows = with_reasons(judge(rows, {"fence_impact_ratio": limit}, metrics_by_name()))
+    tables = {name: table.conform(result.details.get(name, ())) for name, table in DETAILS.items()}
+    return rows.query("metric == 'fence_impact_ratio'").set_index("group"), tables
 
 
 def people(count, seed=0):

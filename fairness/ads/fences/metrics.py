@@ -9,14 +9,14 @@ _fence = partial(
     Metric,
     owner=Owner.CAMPAIGN,
     inputs=("campaigns", "census"),
-    also_reads=("areas",),
-    settings=(("privacy.min_group_users", "evidence.reference_groups"),),
+    also_reads=("areas", "markets"),
+    settings=(("privacy.min_group_users", "evidence.reference_groups", "ads.fences.market_km"),),
 )
 
 FENCE_COVERAGE = _fence(
     "fence_coverage",
     "Residents inside the fence",
-    "The share of a group's residents who live inside a campaign's fence.",
+    "The share of a group's residents in a campaign's market who live inside its fence.",
     reading="Of the residents in {who}, {value} live inside the fence.",
     counts_people=True,
 )
@@ -25,7 +25,7 @@ FENCE_RATIO = _fence(
     "Impact ratio of the fence",
     "A group's share of residents inside the fence, over the highest group's.",
     comparison=Comparison(
-        "the fence of {what} covers {who} less than the top group",
+        "the fence of {what} covers {who} less than the top group, in {where}",
         worse="lower",
         form=Form.RATIO,
         tested_by="nothing",

@@ -11,6 +11,7 @@ import pandas as pd
 import shapely
 
 from fairness.features.geography.census import ID_ADVICE, Census
+from fairness.features.geography.terrain import Terrain
 from fairness.features.places.area import AreaScheme
 from fairness.features.places.area_map import AreaMap, respelled_as
 from fairness.runtime.errors import InputError
@@ -31,6 +32,23 @@ class Atlas:
     def known_areas(self) -> pd.Index:
         ids = self.areas.ids if self.areas else pd.Index([], dtype=object)
         return ids.union(self.census.residents.index) if self.census else ids
+
+    @cached_property
+    def terrain(self) -> Terrain | None:
+        points = self.census.where if self.census else pd.DataFrame(columns=["lon", "lat"])
+        return Terrain.of(self.areas, points[["lon", "lat"]].astype(float))
+
+    @cached_property
+    def unlocated(self) -> pd.Index:
+        """The areas that have residents, and neither an outline nor a point."""
+        lived_in = self.census.residents[lambda n: n > 0].index if self.census else pd.Index([])
+        return lived_in.difference(self.terrain.areas.ids) if self.terrain else lived_in
+
+    @cached_property
+    def neighbourhoods(self) -> pd.Series:
+        """By area: its name, which many tracts share, or else its id."""
+        ids = self.known_areas.to_series()
+        return pd.Series(self.areas.names, self.areas.ids).combine_first(ids) if self.areas else ids
 
     def names(self, ids: pd.Index) -> pd.Series:
         return (

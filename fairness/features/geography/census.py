@@ -17,6 +17,7 @@ from fairness.runtime.names import fold_text, merge_spellings, some_names
 OTHER = "Other"
 ID_ADVICE = "Map `area`, under `columns`, to a column that has the same ids in both."
 
+_WHERE = ["region", "lon", "lat"]
 _QUARTILES = 4
 _MOST_OVERLAP = 0.05
 
@@ -31,6 +32,8 @@ class Census:
     banded: frozenset[str] = frozenset()
     """The attributes that are facts about an area, so that a home there leaves no doubt."""
     warnings: list[str] = field(default_factory=list)
+    where: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_WHERE))
+    """Each area's `region`, `lon` and `lat`, as far as it gives them."""
 
     def shares(self, attribute: str) -> pd.DataFrame:
         """Of the areas that have residents."""
@@ -81,7 +84,10 @@ def census_of(
         if lacking.any():
             warnings.append(f"census: no number gives a band of {name} for {described(lacking)}.")
     warnings += _mismatches(residents, areas) if areas else ()
-    return Census(residents, counts, frozenset(spec.bands), warnings)
+    where = rows.reindex(index=residents.index, columns=_WHERE)
+    regions = merge_spellings(where["region"].value_counts().to_dict(), {})
+    where = where.assign(region=where["region"].map(regions))
+    return Census(residents, counts, frozenset(spec.bands), warnings, where)
 
 
 def described(residents: pd.Series) -> str:

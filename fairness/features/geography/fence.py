@@ -1,8 +1,8 @@
 """A campaign's fence: what its rows include, less what they exclude."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,25 @@ import pyproj
 import shapely
 
 from fairness.features.geography.atlas import Atlas
-from fairness.features.geography.census import ID_ADVICE
-from fairness.features.places.area_map import AreaMap, respelled_as
-from fairness.runtime.errors import InputError
-from fairness.runtime.names import some_names
-from udfs.shapes import moved_east
+from fairness.features.geography.terrain import SHARES
 
-_CORNERS = 360  # Of a circle, whose area is then short by 5 parts in 100,000.
-_EARTH = pyproj.Geod(ellps="WGS84")
-_NOTHING = shapely.Polygon()
+EARTH = pyproj.Geod(ellps="WGS84")
+NOTHING = shapely.Polygon()
+
+_CORNERS = 1_024  # Of a circle, whose area is then short by 6 parts in a million.
+
+
+class Circle(NamedTuple):
+    lat: float
+    lon: float
+    radius_m: float
+
+
+def circle(lat: float, lon: float, radius_m: float) -> shapely.Geometry:
+    """On the ellipsoid. It may run past the 180th meridian."""
+    ones, bearings = np.ones(_CORNERS), np.linspace(0, 360, _CORNERS, endpoint=False)
+    x, y, _ = EARTH.fwd(lon * ones, lat * ones, bearings, radius_m * ones)
+    return shapely.make_valid(shapely.Polygon(np.c_[lon + (x - lon + 180) % 360 - 180, y]))
 
 
 @dataclass(frozen=True)
@@ -26,61 +36,92 @@ class Side:
     """The rows that include, or those that exclude."""
 
     areas: frozenset[str] = frozenset()
-    shape: shapely.Geometry = _NOTHING
+    shape: shapely.Geometry = NOTHING
+    circles: tuple[Circle, ...] = ()
+    """What `shape` is made of, unless it has polygons too."""
+    unplaced: tuple[str, ...] = ()
+    """Targeting that is on no map of ours, such as a metro area."""
 
     def __bool__(self) -> bool:
-        return bool(self.areas) or not self.shape.is_empty
+        return bool(self.areas or self.unplaced) or not self.shape.is_empty
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fence:
     """With nothing included it covers the whole market. An exclusion outranks an inclusion."""
 
     atlas: Atlas
     included: Side = Side()
     excluded: Side = Side()
-    stray_shapes: int = field(default=0, kw_only=True)  # How many of them touch no area.
+    stray_shapes: int = 0
+    """How many of them touch no area."""
+    market: "Fence | None" = None
+    """As the input `markets` gives it."""
 
     @property
     def has_shapes(self) -> bool:
         return not (self.included.shape.is_empty and self.excluded.shape.is_empty)
 
+    @cached_property
+    def drawn(self) -> shapely.Geometry:
+        return shapely.difference(self.included.shape, self.excluded.shape)
+
     @property
     def outline(self) -> bytes | None:
         """For maps: what its shapes include or, if they include nothing, what they exclude."""
-        if not self.has_shapes:
-            return None
-        shape = shapely.difference(self.included.shape, self.excluded.shape)
-        shape = self.excluded.shape if shape.is_empty else shape
-        return bytes(shapely.to_wkb(shapely.simplify(shape, 0.002 * np.sqrt(shape.area))))
+        shape = self.excluded.shape if self.drawn.is_empty else self.drawn
+        return for_maps(shape) if self.has_shapes else None
 
     @property
     def named_areas(self) -> frozenset[str]:
         return self.included.areas | self.excluded.areas
 
-    @cached_property
-    def unknown_areas(self) -> frozenset[str]:
-        return self.named_areas.difference(self.atlas.known_areas)
+    @property
+    def unplaced(self) -> tuple[str, ...]:
+        own = *self.included.unplaced, *self.excluded.unplaced
+        return (*own, *self.market.unplaced) if self.market else own
 
     @cached_property
-    def inside(self) -> pd.Series:
-        """The share of each known area's ground. Shapes pass over an area without an outline."""
-        ids, areas = self.atlas.known_areas, self.atlas.areas
-        is_listed = pd.Series(ids.isin(self.included.areas) | (not self.included), ids)
-        inside = is_listed.astype(float)
-        if areas and self.has_shapes:
-            drawn = shapely.difference(self.included.shape, self.excluded.shape)
-            left = 1 - _covered(areas, self.excluded.shape)
-            inside[areas.ids] = np.where(is_listed[areas.ids], left, _covered(areas, drawn))
-        return inside.mask(ids.isin(self.excluded.areas), 0)
+    def unknown_areas(self) -> frozenset[str]:
+        known = self.atlas.known_areas
+        own = frozenset(area for area in self.named_areas if area not in known)
+        return own | self.market.unknown_areas if self.market else own
+
+    @cached_property
+    def _covered(self) -> list[pd.DataFrame]:
+        """By what its shapes include, and by what they exclude."""
+        assert self.atlas.terrain is not None
+        return list(map(self.atlas.terrain.covered, (self.drawn, self.excluded.shape)))
+
+    @cached_property
+    def touched(self) -> pd.Index:
+        """The known areas of which it includes some part."""
+        ids = pd.Index(sorted(self.included.areas - self.unknown_areas), dtype=object)
+        if self.has_shapes and self.atlas.terrain:
+            ids = ids.union(self._covered[0].index)
+        return ids[self.shares(ids)["inside"] > 0]
+
+    def shares(self, ids: pd.Index) -> pd.DataFrame:
+        """The share of each area's ground that is `inside`, and the `least` and `most` it can be.
+
+        Shapes pass over an area that is on no map, though it could be wholly in one.
+        """
+        is_listed = ids.isin(self.included.areas)[:, None] | (not self.included)
+        shares = np.tile(is_listed, 3).astype(float)
+        if self.has_shapes and self.atlas.terrain:
+            drawn, cut = (each.reindex(ids, fill_value=0).to_numpy(float) for each in self._covered)
+            is_unlocated = ids.isin(self.atlas.unlocated)
+            drawn[is_unlocated, 2] = not self.drawn.is_empty
+            cut[is_unlocated, 2] = not self.excluded.shape.is_empty
+            shares = np.where(is_listed, 1 - cut[:, [0, 2, 1]], drawn)
+        return pd.DataFrame(shares * ~ids.isin(self.excluded.areas)[:, None], ids, SHARES)
 
     def holds(self, homes: pd.DataFrame) -> pd.Series:
         """Each home's chance of being inside: 0 or 1, unless a shape cuts an area that it names."""
-        area, areas = homes["area"], self.atlas.areas
+        area, areas, known = homes["area"], self.atlas.areas, self.atlas.known_areas
         is_listed = area.isin(self.included.areas)
         if not self.included:
-            market = areas.ids if areas else self.atlas.known_areas
-            is_listed = area.isin(market) | market.empty
+            is_listed = area.isin(areas.ids if areas else known) | known.empty
         chance = is_listed.astype(float)
         if self.has_shapes:
             lat, lon = homes["lat"].to_numpy(float), homes["lon"].to_numpy(float)
@@ -89,122 +130,11 @@ class Fence:
                 for side in (self.included, self.excluded)
             )
             by_point = ((is_listed | is_in) & ~is_out).astype(float)
-            chance = by_point.where(homes["lat"].notna(), area.map(self.inside))
+            chance = by_point.where(homes["lat"].notna(), area.map(self.shares(known)["inside"]))
+        if self.market and not self.included:
+            chance = np.minimum(chance, self.market.holds(homes))
         return chance.mask(area.isin(self.excluded.areas), 0).fillna(0)
 
 
-def fences_of(rows: pd.DataFrame, atlas: Atlas) -> dict[str, Fence]:
-    """By campaign. Within one row a polygon outranks a circle, and a circle an area."""
-    shapes = shapely.from_wkb(rows["geometry"].to_numpy())
-    lat = rows["lat"].fillna(pd.Series(shapely.get_y(shapes), rows.index))
-    lon = rows["lon"].fillna(pd.Series(shapely.get_x(shapes), rows.index))
-    shapes[~(shapely.area(shapes) > 0)] = None
-    for at in np.flatnonzero(shapely.is_missing(shapes) & rows["radius_m"].notna()):
-        shapes[at] = circle(lat.iloc[at], lon.iloc[at], rows["radius_m"].iloc[at])
-    known, has_shape = atlas.known_areas, ~shapely.is_missing(shapes)
-    shapes, is_stray = _on_both_sides(shapes, atlas.areas), has_shape & bool(atlas.areas)
-    if atlas.areas:
-        is_stray[shapely.STRtree(atlas.areas.shapes).query(shapes, "intersects")[0]] = False
-    if len(
-        flat := rows.loc[rows["geometry"].notna() & ~has_shape & rows["area"].isna(), "campaign"]
-    ):
-        raise InputError(
-            f"campaigns: shapes of {some_names(flat)} enclose no ground. Mend those rows."
-        )
-    if atlas.areas and len(swapped := rows.loc[_are_swapped(shapes, atlas.areas), "campaign"]):
-        raise InputError(
-            f"campaigns: shapes of {some_names(swapped)} lie in `areas` only with their latitude "
-            "and longitude swapped. Mend those rows."
-        )
-    if known.empty and atlas.homes is not None:
-        known = pd.Index(atlas.homes["area"].dropna().unique())
-    rows = rows.assign(
-        shape=shapes, is_stray=is_stray, area=respelled_as(known, rows["area"].mask(has_shape))
-    )
-    named = rows["area"].dropna()
-    if len(named) and known.empty and atlas.homes is not None:
-        raise InputError("campaigns: it names areas, and homes are points. Add [inputs.areas].")
-    if len(known) and len(named) and not named.isin(known).any():
-        raise InputError(
-            f"campaigns: none of its areas ({some_names(named)}) is among the known ones "
-            f"({some_names(known)}). {ID_ADVICE}"
-        )
-    is_by_area = atlas.census or (atlas.homes is not None and atlas.homes["lat"].isna().any())
-    if has_shape.any() and is_by_area and not atlas.areas:
-        raise InputError(
-            "campaigns: circles and polygons need the outlines of the areas. Add [inputs.areas]."
-        )
-
-    def side(own: pd.DataFrame) -> Side:
-        drawn = own["shape"].dropna().to_numpy()
-        shape = (
-            shapely.union_all(drawn[np.argsort(shapely.to_wkb(drawn))]) if len(drawn) else _NOTHING
-        )
-        return Side(frozenset(own["area"].dropna()), shape)
-
-    return {
-        str(name): Fence(
-            atlas,
-            side(own[own["exclude"] != 1]),
-            side(own[own["exclude"] == 1]),
-            stray_shapes=int(own["is_stray"].sum()),
-        )
-        for name, own in rows.groupby("campaign")
-    }
-
-
-def fence_warnings(name: str, fence: Fence) -> Iterator[str]:
-    if len(fence.atlas.known_areas) and fence.unknown_areas:
-        yield (
-            f"campaigns: {name!r} names areas that are in neither `areas` nor `census` "
-            f"({some_names(fence.unknown_areas)}). Check their ids, and the year of the map."
-        )
-    if fence.stray_shapes:
-        yield (
-            f"campaigns: {name!r} has shapes that lie outside all of `areas` "
-            f"({fence.stray_shapes:,}). Mend their coordinates, or remove those rows."
-        )
-
-
-def circle(lat: float, lon: float, radius_m: float) -> shapely.Geometry:
-    """On the ellipsoid. It may run past the 180th meridian."""
-    ones, bearings = np.ones(_CORNERS), np.linspace(0, 360, _CORNERS, endpoint=False)
-    x, y, _ = _EARTH.fwd(lon * ones, lat * ones, bearings, radius_m * ones)
-    return shapely.make_valid(shapely.Polygon(np.c_[lon + (x - lon + 180) % 360 - 180, y]))
-
-
-def _on_both_sides(shapes: np.ndarray, areas: AreaMap | None) -> np.ndarray:
-    """Where a shape or the map runs past the 180th meridian, one ground has two longitudes."""
-    west, _, east, _ = shapely.total_bounds(areas.shapes) if areas else np.zeros(4)
-    both, bounds = shapes.copy(), shapely.bounds(shapes)
-    for turn in (-360, 360):
-        is_there = (bounds[:, 0] + turn < max(east, 180)) & (bounds[:, 2] + turn > min(west, -180))
-        for at in np.flatnonzero(is_there):
-            both[at] = shapely.union(both[at], moved_east(shapes[at], turn))
-    return both
-
-
-def _are_swapped(shapes: np.ndarray, areas: AreaMap) -> np.ndarray:
-    market = shapely.box(*shapely.total_bounds(areas.shapes))
-    turned = shapely.transform(shapes, lambda corners: corners[:, ::-1])
-    return np.asarray(shapely.intersects(market, turned) & ~shapely.intersects(market, shapes))
-
-
-def _covered(areas: AreaMap, shape: shapely.Geometry) -> np.ndarray:
-    """The share of each area that is in `shape`."""
-    shares = np.zeros(len(areas.ids))
-    if not shape.is_empty:
-        shapely.prepare(shape)
-        touched = np.flatnonzero(shapely.intersects(shape, areas.shapes))
-        shares[touched] = 1
-        cut = touched[~shapely.covers(shape, areas.shapes[touched])]
-        whole = areas.shapes[cut]
-        shares[cut] = _ground(shapely.intersection(whole, shape)) / _ground(whole)
-    return shares.round(9).clip(0, 1)
-
-
-def _ground(shapes: np.ndarray) -> np.ndarray:
-    """In Lambert's projection, which keeps areas."""
-    return shapely.area(
-        shapely.transform(shapes, lambda p: np.c_[p[:, 0], np.sin(np.radians(p[:, 1]))])
-    )
+def for_maps(shape: shapely.Geometry) -> bytes:
+    return bytes(shapely.to_wkb(shapely.simplify(shape, 0.002 * np.sqrt(shape.area))))

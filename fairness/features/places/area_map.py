@@ -69,7 +69,7 @@ class AreaMap:
         import shapely
 
         lon, lat = shapely.get_coordinates(shapely.point_on_surface(self.shapes)).T
-        names = pd.Series(self.names, self.ids, object)
+        names = pd.Series(self.names, self.ids, object, copy=True)
         # Many tracts have their neighbourhood's name.
         is_shared = names.notna() & names.duplicated(keep=False)
         names[is_shared] += " (" + self.ids[is_shared] + ")"

@@ -26,6 +26,7 @@ OUT_OF_SCOPE = {
     "outside_area": "Check `area`.",
     "outside_grid": "Check `centre` (latitude first) and `side_m` under recommenders.locations.",
     "in_no_area": "Its points lie in none of [inputs.areas]. Check that both are of one place.",
+    "other_country": "Check `country`.",
     "no_home": "Map `area`, or `lat` and `lon`, under `columns`.",
     "second_header": "",
     "total_row": "",

@@ -25,8 +25,9 @@ _DECLARED = (
     "fairness.ingest.inputs.census:Census",
     "fairness.ingest.inputs.geography:Homes",
     "fairness.ingest.inputs.campaigns:Campaigns",
+    "fairness.ingest.inputs.campaigns:Markets",
     "fairness.ingest.inputs.campaigns:Eligible",
-    "fairness.ingest.inputs.campaigns:Breakdowns",
+    "fairness.ingest.inputs.breakdowns:Breakdowns",
 )
 
 INPUTS: tuple[InputKind, ...] = tuple(resolve_name(path)() for path in _DECLARED)

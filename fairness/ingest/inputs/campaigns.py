@@ -1,8 +1,10 @@
-"""Where each campaign is aimed, whom it could have been shown to, and a platform's totals."""
+"""Where each campaign is aimed, its market, and whom it could have been shown to."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from fairness.ingest.inputs import radii
 from fairness.ingest.inputs.columns import (
@@ -12,21 +14,32 @@ from fairness.ingest.inputs.columns import (
     LON,
     SHAPE,
     USER,
-    WEIGHT,
     InputColumn,
+    plain,
 )
 from fairness.ingest.inputs.kind import InputKind, Users
 from fairness.ingest.inputs.names import CAMPAIGN_NAMES
-from fairness.ingest.inputs.preview import Preview, texts_at
+from fairness.ingest.inputs.preview import Preview, as_toml, texts_at
 from fairness.ingest.inputs.recogniser import Recogniser
-from fairness.ingest.inputs.rows import FOOTER, Check, same, set_aside, without_conflicts
+from fairness.ingest.inputs.rows import FOOTER, same, set_aside
 from fairness.ingest.inputs.settings import Input
 from fairness.ingest.inputs.suspects import NO, YES, Suspect, Unused, further, is_a_flag
 from fairness.runtime.engine import functions as F
 from fairness.runtime.engine.annotations import DataFrame
 from fairness.runtime.settings import Share
 
-_TOTAL = replace(WEIGHT, default=None, required=True, is_large=True)
+TOTAL_CELL = r"^(?:grand |sub)?totals?:?$"
+CIRCLE = r"latitude (-?[\d.]+); ?longitude (-?[\d.]+); ?radius ([\d.]+)"  # As Snap writes one.
+SIDES = ("included", "excluded")
+# Amounts that only say which campaigns matter most are text, so that no spelling stops a run.
+SPEND = InputColumn("spend", "text", ("amount_spent", "cost"))
+
+_LISTS = tuple(
+    InputColumn(f"{side}_{what}", "text", (f"{snaps}_{side}",) * bool(snaps))
+    for what, snaps in {"areas": "postal_codes", "circles": "radius_targeting", "other": ""}.items()
+    for side in SIDES
+)
+_LISTED = tuple(each.name for each in _LISTS)
 _EXCLUDES = ("exclude", "excluded", "exclusion", "negative", "campaign negative")
 _INCLUDES = ("include", "included", "inclusion", "positive", "target", "targeted")
 _EXCLUDING = "exclu(?:de[ds]?|sions?)|excl|negat(?:ive|ed?)|blocked|b(?:lock|lack)list(?:ed)?"
@@ -39,10 +52,9 @@ _OF_DELIVERY = "active|enabled|live|paused|approved|clicks|conversions|impressio
 _SAYS_EXCLUDED = "to say what is excluded"
 _MAP_EXCLUSIONS = (
     "Give each area or circle a row, and map a column of true and false under `columns`, as "
-    "`exclude` or as `include`."
+    "`exclude` or as `include`. Map a column that lists excluded areas as `excluded_areas`."
 )
 _RADII = tuple(each.name for each in radii.RADII)
-_TOTAL_CELL = r"^(?:grand |sub)?totals?:?$"
 _POINT_BYTES = 21  # As WKB.
 
 
@@ -54,6 +66,7 @@ class WholeInput(Input):
 
 class CampaignsInput(WholeInput):
     radius_unit: radii.Unit | None = None
+    country: str | None = None
 
 
 def _is_of_exclusions(column: Unused) -> bool:
@@ -80,7 +93,8 @@ def _may_be_a_radius(column: Unused) -> bool:
 
 
 def _may_be_a_place(column: Unused) -> bool:
-    places = [column.read[ours] for ours in ("area", "lat", "geometry") if ours in column.read]
+    placing = column.read.keys() & {"area", "lat", "geometry", *_LISTED}
+    places = [column.read[ours] for ours in placing]
     fenceless = [row for row in column.file.rows if not any(row[at] for at in places)]
     is_likely = column.is_named(_OF_PLACES) or not (places or column.is_harmless)
     return is_likely and bool(texts_at(fenceless, column.at))
@@ -88,17 +102,29 @@ def _may_be_a_place(column: Unused) -> bool:
 
 class _FenceFiles(Recogniser):
     def is_evident(self, file: Preview) -> bool:
-        return file.has_any("area", "geometry", *_RADII) and not USER.is_among(file.headers)
+        is_placed = file.has_any("area", "geometry", *_RADII, *_LISTED)
+        return is_placed and not USER.is_among(file.headers)
+
+    def settings(self, file: Preview) -> Iterator[str]:
+        if any(file.texts(f"{side}_circles") for side in SIDES) and not file.has_any("radius_unit"):
+            yield '# radius_unit = "km"  # TODO: the file does not say if it is m, km, mi or ft.'
+        if len(countries := Counter(file.texts("country"))) > 1:
+            most = as_toml(countries.most_common()[0][0])
+            yield f"country = {most}  # TODO: the census's. Other rows are set aside."
+
+    def sections(self, file: Preview, history: Preview | None) -> dict[str, str]:
+        return {"limits": "[limits]\nfence_impact_ratio = 0.8  # TODO: choose your own."}
 
 
 class Campaigns(InputKind):
     name = "campaigns"
     purpose = (
-        "Each campaign's [fence](geography.md#fences). A row is an area, a circle or a polygon, "
+        "Each campaign's [fence](campaigns.md#fences). A row is an area, a circle or a polygon, "
         "which is included or excluded."
     )
-    columns = (
-        *(CAMPAIGN, AREA, LAT, LON, SHAPE),
+    columns: tuple[InputColumn, ...] = (
+        replace(CAMPAIGN, synonyms=(*CAMPAIGN.synonyms, "adid")),
+        *(AREA, LAT, LON, SHAPE),
         *(*radii.RADII, radii.RADIUS_UNIT),
         InputColumn(
             "exclude",
@@ -115,6 +141,10 @@ class Campaigns(InputKind):
             range=(0, 1),
             words=(_INCLUDES, _EXCLUDES),
         ),
+        *_LISTS,
+        InputColumn("country", "text", ("country_code",)),
+        InputColumn("advertiser", "text", ("paying_advertiser_name",)),
+        *(InputColumn("impressions"), SPEND, InputColumn("currency", "text", ("currency_code",))),
     )
     suspects = (
         Suspect(_SAYS_EXCLUDED, _is_of_exclusions, fix=_MAP_EXCLUSIONS, cell=".+"),
@@ -131,11 +161,11 @@ class Campaigns(InputKind):
     settings = CampaignsInput
     audit = "ads"
     names = CAMPAIGN_NAMES
-    needs = ("census", "deliveries")
-    recogniser = _FenceFiles(precedence=8)
+    needs: tuple[str, ...] = ("census", "deliveries")
+    recogniser: Recogniser = _FenceFiles(precedence=8, stands_alone=True)
     is_edited = defines_systems = True
     blank_or_given: Mapping[str, tuple[str, ...]] = {
-        "lost_place": ("area", "lat", "lon", "geometry", *_RADII),
+        "lost_place": ("area", "lat", "lon", "geometry", *_RADII, *_LISTED),
         "bad_exclude": ("exclude",),
     }
     advice: Mapping[str, str] = {
@@ -149,8 +179,25 @@ class Campaigns(InputKind):
         **radii.ADVICE,
         "missing_include": "Write true or false in every row.",
         "bad_exclude": "Write true or false, yes or no, 1 or 0, or exclude or include.",
+        "bad_circles": "Write each as `latitude 40.8;longitude -73.9;radius 3`, between commas.",
         "excludes_nothing": "A row that excludes needs an area, a circle or a geometry.",
     }
+
+    def columns_implied(self, file: Preview, spec: Input) -> dict[str, Any]:
+        """Snap has two columns for each further kind of place, such as `Metros (Included)`."""
+        columns, ignored = dict(spec.columns), spec.ignored(file.headers)
+        mapped = {plain(str(theirs)) for theirs in spec.mapped_headers}
+        for side in SIDES:
+            others = [
+                header.strip()
+                for at, header in enumerate(file.headers)
+                if header.strip().lower().endswith(f"({side})") and plain(header) not in mapped
+                if not (at in ignored or at + 1 in spec.mapped_headers)
+                if not any(each.is_among([header]) for each in _LISTS)
+            ]
+            if others:
+                columns.setdefault(f"{side}_other", [*others])
+        return columns
 
     def columns_read(self, found: dict[str, int], file: Preview, spec: Input) -> dict[str, int]:
         """A column such as `Type` that holds only words such as "Excluded" is evidently that."""
@@ -169,9 +216,16 @@ class Campaigns(InputKind):
         has_point = F.col("lat").isNotNull() | size.isNotNull()
         has_radius = F.col("radius_m").isNotNull()
         left_out = F.greatest("exclude", 1 - F.col("include"))
+        circles = F.lower(F.concat_ws(",", *(f"{side}_circles" for side in SIDES)))
+        if spec.country:
+            is_abroad = F.lower("country") != spec.country.strip().lower()
+            reason = F.when(is_abroad, "other_country").otherwise(F.col("reason"))
+            rows = rows.withColumn("reason", reason)
         return (
             set_aside(
                 rows,
+                (F.regexp_replace(circles, f"{CIRCLE}|[, ]", "") != "", "bad_circles"),
+                ((circles != "") & F.isnull("unit_m"), "missing_radius_unit"),
                 (has_point & ~(has_radius | has_polygon | has_area), "missing_radius"),
                 (has_radius & ~has_point, "missing_centre"),
                 (~F.col("exclude").isin(0, 1), "bad_exclude"),
@@ -185,25 +239,37 @@ class Campaigns(InputKind):
     def check_across_rows(self, rows: DataFrame) -> DataFrame:
         """A row without a place stands for the whole market, which passes. It must mean that."""
         is_blank = F.coalesce(
-            *(F.col(name).cast("string") for name in ("area", "lat", "radius_m"))
+            *(F.col(name).cast("string") for name in ("area", "lat", "radius_m", *_LISTED))
         ).isNull()
         is_blank &= F.isnull("lon") & F.isnull("geometry")
         own, name = same("campaign"), F.lower("campaign")
         rows = rows.withColumn("_rows", F.count("*").over(own))
         is_footer = (F.col("_rows") == 1) & (
-            name.rlike(_TOTAL_CELL) | (is_blank & name.rlike(FOOTER))
+            name.rlike(TOTAL_CELL) | (is_blank & name.rlike(FOOTER))
         )
-        is_footer |= F.lower("area").rlike(_TOTAL_CELL)
+        is_footer |= F.lower("area").rlike(TOTAL_CELL)
         rows = rows.withColumn("reason", F.when(is_footer, "total_row").otherwise(F.col("reason")))
         includes = F.col("reason").isNull() & ~F.col("exclude").eqNullSafe(1)
         rows = rows.withColumn("_rows", F.sum(includes.cast("int")).over(own))
         return set_aside(rows, (is_blank & (F.col("_rows") > 1), "lost_place")).drop("_rows")
 
 
+class Markets(Campaigns):
+    name = "markets"
+    purpose = (
+        "[The ground that a fence is held against](campaigns.md#markets). It has the columns of "
+        "`campaigns`, and rows without a campaign are for all that have none of their own."
+    )
+    columns = (replace(CAMPAIGN, required=False), *Campaigns.columns[1:])
+    needs = ("campaigns",)
+    recogniser = Recogniser(precedence=9, file_names=r"\bmarkets?\b", needs_name=True)
+    defines_systems = False
+
+
 class Eligible(InputKind):
     name = "eligible"
     purpose = (
-        "[Who could have been served](geography.md#the-eligible-audience), if that is not "
+        "[Who could have been served](campaigns.md#the-eligible-audience), if that is not "
         "everyone inside the fence."
     )
     columns = (
@@ -236,33 +302,3 @@ class Eligible(InputKind):
 
     def table(self, kept: DataFrame) -> DataFrame:
         return kept.where("eligible > 0").drop("eligible")
-
-
-class Breakdowns(InputKind):
-    name = "breakdowns"
-    purpose = "[The totals by group](geography.md#a-platforms-totals) that ad platforms export."
-    columns = (
-        CAMPAIGN,
-        InputColumn("attribute", "text", ("breakdown dimension",), required=True),
-        InputColumn("group", "text", ("segment",), required=True),
-        replace(_TOTAL, name="eligible", synonyms=("audience audience_size",)),
-        replace(_TOTAL, name="delivered", synonyms=("impressions",)),
-        replace(
-            _TOTAL, name="reached", synonyms=("reach people_reached unique_users",), required=False
-        ),
-    )
-    settings = WholeInput
-    audit = "ads"
-    names = CAMPAIGN_NAMES
-    is_edited = True
-    recogniser = Recogniser(stands_alone=True)
-    advice: Mapping[str, str] = {
-        "conflicting_totals": "A campaign needs one row for each group. Export one period."
-    }
-
-    def row_checks(self) -> list[Check]:
-        return [(F.lower("group").rlike(f"{_TOTAL_CELL}|^(?:all|overall)$"), "total_row")]
-
-    def check_across_rows(self, rows: DataFrame) -> DataFrame:
-        key, totals = ("campaign", "attribute", "group"), F.struct("eligible", "delivered")
-        return without_conflicts(rows, key, totals, "conflicting_totals")

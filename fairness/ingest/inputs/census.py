@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Annotated, Any, Self
 
@@ -21,7 +22,10 @@ from fairness.ingest.inputs.census_headers import (
 from fairness.ingest.inputs.columns import (
     EXTRA,
     EXTRAS,
+    LAT,
+    LON,
     USER,
+    InputColumn,
     columns_listed,
     plain,
     positions_of,
@@ -38,6 +42,11 @@ from fairness.runtime.errors import InputError
 from fairness.runtime.settings import PathOrUri, Section
 
 _TOTAL, _GROUP, _BAND, _VARIABLE, _VALUE = "total", "group ", "band ", "variable", "value"
+_WHERE = (
+    InputColumn("region"),
+    replace(LAT, synonyms=(*LAT.synonyms, "intptlat"), only_for="ads"),
+    replace(LON, synonyms=(*LON.synonyms, "intptlon intptlong")),
+)
 NAME_THE_GROUPS = 'Name the groups, as in groups = { Black = "B03002_004E" }.'
 _FILE_NAMES = "census|acs|decennial|nhgis|population"
 
@@ -140,7 +149,7 @@ class Census(InputKind):
         "[Residents by area](geography.md#the-census). Beside these columns it has a count for "
         "each group."
     )
-    columns = (OWN_ID, TOTAL)
+    columns = (OWN_ID, TOTAL, *_WHERE)
     settings = CensusInput
     group_source = "inferred"
     extras = "number"
@@ -173,7 +182,8 @@ class Census(InputKind):
             numbers |= {_VARIABLE: long[0], _VALUE: long[1]}
         else:
             numbers |= _wide_columns(file, spec, found)
-        return {"area": found["area"]} | {EXTRA + name: at for name, at in numbers.items()}
+        own = {c.name: found[c.name] for c in (OWN_ID, *_WHERE) if c.name in found}
+        return own | {EXTRA + name: at for name, at in numbers.items()}
 
     def derive(self, rows: DataFrame, spec: CensusInput) -> DataFrame:
         def starting(prefix: str) -> Column:
@@ -207,7 +217,8 @@ class Census(InputKind):
             _VARIABLE: F.get(starting(_VARIABLE), 0)["text"],
             _VALUE: F.get(starting(_VALUE), 0)["figure"]["value"],
         }
-        return rows.withColumns(values).select("area", *values, "source", "reason", "raw")
+        where = [each.name for each in _WHERE if each.name in rows.columns]
+        return rows.withColumns(values).select("area", *where, *values, "source", "reason", "raw")
 
     def check_across_rows(self, rows: DataFrame) -> DataFrame:
         counts = F.to_json(F.struct("total", "counts", "numbers", _VALUE))
@@ -217,7 +228,9 @@ class Census(InputKind):
         variable = F.struct(F.col(_VARIABLE).alias("name"), _VALUE)
         return kept.groupBy("area").agg(
             F.max("total").alias("total"),
-            *(F.first(name).alias(name) for name in ("counts", "numbers")),
+            *(F.max(each.name).alias(each.name) for each in _WHERE if each.name in kept.columns),
+            # With `first`, Sail counts a whole batch of memory for each area's list.
+            *(F.get(F.collect_list(name), 0).alias(name) for name in ("counts", "numbers")),
             F.collect_list(variable).alias("variables"),
         )
 

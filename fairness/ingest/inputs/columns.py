@@ -79,7 +79,10 @@ LON = InputColumn("lon", "degrees", ("longitude lng long",), filled=False, spars
 POINT = replace(LAT, bounds=("outside_area", "outside_grid")), LON  # Within what is audited.
 VENUE = InputColumn("venue", "id", _VENUES, sparse=True)
 CAMPAIGN = InputColumn("campaign", "text", ("campaign_id campaign_name",), required=True)
-_AREAS = ("area_id geoid geoid20 geoid10", "geoidfq affgeoid tract_id", "tract fips zcta zip")
+_AREAS = (
+    *("area_id geoid geoid20 geoid10", "geoidfq affgeoid tract_id"),
+    "tract fips zcta zcta5 zip",
+)
 AREA = InputColumn("area", "id", _AREAS, sparse=True)
 SHAPE = InputColumn(GEOMETRY, "shape", ("geom the_geom wkb_geometry wkt wkb", "polygon shape"))
 WEIGHT = InputColumn("weight", "number", default=1.0, range=(0, 1e300), is_amount=True)

@@ -86,7 +86,8 @@ class _OfferFiles(Recogniser):
         """A catalogue of venues may have prices too."""
         is_placed = file.has_any("area", "lat") or any(self._attributes(file))
         is_other = re.search("venue|poi|business|census|acs", file.name) or any(
-            plain(header) in ("venue", "venueid", "rank", "targeted") for header in file.headers
+            plain(header) in ("venue", "venueid", "rank", "targeted", "impressions", "impr")
+            for header in file.headers
         )
         is_evident = _outcomes(file) and is_placed and not is_other
         return super().claim(file) if self.is_named(file) or is_evident else 0

@@ -61,7 +61,7 @@ def by_unit(found: dict[str, int], headers: list[str]) -> dict[str, int]:
 
 
 def in_metres(rows: DataFrame, unit: Unit | None, assumes_metres: bool) -> DataFrame:
-    """With `radius_m` in place of all the radii and their unit. A radius of 0 is none."""
+    """With `radius_m` for all the radii, and their unit as `unit_m`. A radius of 0 is none."""
     said = F.coalesce(F.lower("radius_unit"), F.lit(unit).cast("string"))
     factors = (F.when(said.isin(_SPELLINGS[u].split()), size) for u, size in _METRES.items())
     in_header = (F.when(F.isnotnull(f"radius_{u}"), size) for u, size in _METRES.items())
@@ -78,5 +78,5 @@ def in_metres(rows: DataFrame, unit: Unit | None, assumes_metres: bool) -> DataF
         (F.isnull("_said") & (metres <= doubtful), "tiny_radius"),
         (~metres.between(1, _LARGEST_M), "bad_radius"),
     )
-    rows = rows.drop("_said", "_header", RADIUS_UNIT.name, *(each.name for each in RADII))
-    return rows.withColumnRenamed("_metres", "radius_m")
+    rows = rows.drop("_header", RADIUS_UNIT.name, *(each.name for each in RADII))
+    return rows.withColumnsRenamed({"_metres": "radius_m", "_said": "unit_m"})

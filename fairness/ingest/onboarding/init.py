@@ -128,9 +128,15 @@ def _audits(files: Mapping[InputKind, Preview]) -> Iterator[str]:
     if not (history or stands_alone or any(kind.days.follows for kind in files)):
         needed = _one_of([kind.name for kind in INPUTS if kind.is_history])
         yield f"# TODO: an audit of recommendations or interests needs {needed}."
+    for kind in files:
+        if kind.needs and not any(other.name in kind.needs for other in files):
+            yield f"# TODO: [inputs.{kind.name}] needs {_one_of(list(kind.needs))} beside it."
     sections = {"recommenders": "", "ads": ""}
     for kind in sorted(files, key=lambda kind: kind.recogniser.precedence):
-        sections |= kind.recogniser.sections(files[kind], history)
+        own = kind.recogniser.sections(files[kind], history)
+        if "limits" in own and "limits" in sections:
+            own["limits"] += sections["limits"].removeprefix("[limits]")
+        sections |= own
     if not (sections["recommenders"] or sections["ads"] or any(kind.audit for kind in files)):
         needed = _one_of([kind.name for kind in INPUTS if kind.audit])
         sections["ads"] = f"# TODO: nothing is audited yet. Add {needed}."
@@ -140,4 +146,4 @@ def _audits(files: Mapping[InputKind, Preview]) -> Iterator[str]:
 
 
 def _one_of(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} or {names[-1]}"
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

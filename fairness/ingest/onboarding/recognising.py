@@ -1,5 +1,6 @@
 """Which input a file is, judged from its name, columns and first rows, without Spark."""
 
+import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,7 +52,9 @@ class Recognised:
     def doubts(self, kind: InputKind) -> list[str]:
         """What a run would warn of, or refuse."""
         firsts = {ours: at[0] + 1 for ours, at in self.views[kind].found.items() if len(at) > 1}
-        source = InputSource(kind.name, kind, kind.settings(columns={**firsts}))
+        written = tomllib.loads("\n".join(kind.recogniser.settings(self.views[kind])))
+        spec = kind.settings(columns={**firsts}, decimal=written.get("decimal"))
+        source = InputSource(kind.name, kind, spec)
         try:
             examined = examine_sample(self.sample, self.file.given, source)
         except InputError as error:
