@@ -147,7 +147,7 @@ def open_reranker(
 ) -> Reranker:
     """From a run, its output folder, or a folder with copies of its two tables of prices.
 
-    `strength` is any on the run's curve, and by default the one that its config chose.
+    `strength` is any on the run's curve, and by default the one that the run chose.
     """
     prices, places = _stored_tables(run)
     about = AboutPrices.model_validate_json(prices.schema.metadata[METADATA])
@@ -156,7 +156,7 @@ def open_reranker(
     fitting = [n for n in about.recommenders if name_key(n) == name_key(recommender or n)]
     if len(fitting) != 1:
         raise ConfigError(f"Choose a `recommender` among {', '.join(about.recommenders)}.")
-    strength = about.strength if strength is None else strength
+    strength = about.chosen.get(fitting[0], about.strength) if strength is None else strength
     if strength not in about.strengths:
         raise ConfigError(f"Choose a `strength` among {about.strengths}.")
     rows = prices.to_pandas()

@@ -16,7 +16,10 @@ from fairness.stats.measurement import Key, Measurement
 
 
 def with_evidence_on_divergences(
-    measurements: list[Measurement], counts: Counts, places: pd.DataFrame, scheme: PlaceScheme
+    measurements: list[Measurement],
+    counts: Counts,
+    places: pd.DataFrame | None,
+    scheme: PlaceScheme,
 ) -> list[Measurement]:
     """The same measurements, with evidence for each that is a criterion's value."""
     criteria = {criterion.name: criterion for criterion in counts.criteria}
@@ -33,7 +36,7 @@ def with_evidence_on_divergences(
     for name, key in sorted(blocks, key=repr):
         [laid] = counts.laid_out(criteria[name], key)
         by_position = {laid.position(measured.key): measured for measured in blocks[name, key]}
-        has_cells = "location" in criteria[name].of and key.steps is None
+        has_cells = "location" in criteria[name].of and key.steps is None and places is not None
         coarser = _coarser(laid.places, places, scheme) if has_cells else ()
         result += estimate_slices(by_position, laid.log, laid.target, counts.data.sampling, coarser)
     return result

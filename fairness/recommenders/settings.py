@@ -147,15 +147,20 @@ class Study(Section):
 class Rerank(Section):
     criterion: str = "parity_kl"
     attribute: str | None = None
-    strength: Share = 0.5
+    strength: Share | None = None
     curve: list[Share] = Field(default=[0.25, 0.5, 0.75, 1.0], max_length=20)
     length: PositiveInt = 3
     hold_out: Literal["users", "days"] = "users"
 
     @property
+    def fallback(self) -> float:
+        """The strength, where no limit chooses one."""
+        return 0.5 if self.strength is None else self.strength
+
+    @property
     def strengths(self) -> list[float]:
         """The curve always shows the original order and the chosen strength."""
-        return sorted({0.0, self.strength, *self.curve})
+        return sorted({0.0, self.fallback, *self.curve})
 
 
 class Compare(Section):

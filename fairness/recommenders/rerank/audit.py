@@ -1,6 +1,7 @@
 """A night's repair: its candidates, its curve and cost, and what is stored to serve it."""
 
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +13,7 @@ from fairness.recommenders import logs
 from fairness.recommenders.classes import Sites
 from fairness.recommenders.cube import Cube, null_text
 from fairness.recommenders.locations import describe_locations
+from fairness.recommenders.rerank.choosing import divergence_left, exposure_left
 from fairness.recommenders.rerank.cost import RerankCost, cost_in_hits
 from fairness.recommenders.rerank.price_tables import AboutPrices, price_tables
 from fairness.recommenders.rerank.repair import Fitted, Goal, rerank
@@ -21,7 +23,7 @@ from fairness.recommenders.settings import Recommenders
 from fairness.runtime.engine.driver import collect, frame_of, has_rows
 from fairness.runtime.engine.frames import stacked
 from fairness.stats.audit import AuditData, AuditResult
-from fairness.tables import RERANK_COST, RERANK_CURVE
+from fairness.tables import RERANK_COST, RERANK_CURVE, RERANK_SCORES
 
 _CENTRES = pa.schema({"location": pa.string(), "its_lat": pa.float64(), "its_lon": pa.float64()})
 
@@ -39,10 +41,16 @@ def repair(
     settings, log = section.rerank, data.tables.get("recommendations")
     kinds = KindsOfVenue.named(settings.attribute, data) if section.repairs_exposure else None
     if kinds:
-        goal, simulated = Goal(AS_VISITED, kinds.cube(data)), None
+        goal = Goal(
+            AS_VISITED,
+            kinds.cube(data),
+            left=lambda _, own: exposure_left(kinds.ratios(own, settings, data), settings, data),
+        )
+        simulated = None
     else:
         criterion = next(each for each in section.all_criteria if each.name == settings.criterion)
-        goal = Goal(criterion, cube, targets.get(criterion.name), settings.attribute)
+        left = partial(divergence_left, criterion, section, data)
+        goal = Goal(criterion, cube, targets.get(criterion.name), settings.attribute, left)
 
     def placed(rows: DataFrame) -> DataFrame:
         return (kinds or sites).of(rows.withColumn("location", section.locations.location()))
@@ -60,12 +68,14 @@ def repair(
     if log and "outcomes" in data.tables:
         cost = cost_in_hits(fitted.measured, data, section)
     exposure = list(kinds.ratios(fitted.contributed, settings, data)) if kinds else []
-    result.sources[RERANK_COST.name] = replace(cost, exposure=exposure)
+    result.sources[RERANK_COST.name] = replace(cost, exposure=exposure, chosen=repaired.chosen)
+    result.details[RERANK_SCORES.name] = fitted.scores
     venues = [placed(data.tables["venues"])] if "venues" in data.tables else []
     about = AboutPrices(
         recommenders=sorted(set(repaired.curve["recommender"])),
         strengths=settings.strengths,
-        strength=settings.strength,
+        strength=settings.fallback,
+        chosen=repaired.chosen,
         length=settings.length,
         key_prefix=key_prefix(data.sampling.seed),
         groups={name: data.groups.names(name) for name in fitted.attributes},

@@ -31,6 +31,7 @@ class RerankCost:
     hits: Mapping[str, list[Measurement]] = field(default_factory=dict)
     """By recommender. In their keys, `recommender` is the position of a strength."""
     exposure: Sequence[Row] = ()
+    chosen: Mapping[str, float] = field(default_factory=dict)
 
     def rows(self) -> Iterator[Row]:
         strengths = self.settings.strengths
@@ -40,7 +41,7 @@ class RerankCost:
             for row in _rows(measurements)
         )
         for row in (*self.exposure, *of_hits):
-            yield row | {"chosen": row["strength"] == self.settings.strength}
+            yield row | {"chosen": row["strength"] == self.chosen.get(row["recommender"])}
 
 
 def cost_in_hits(measured: DataFrame, data: AuditData, section: Recommenders) -> RerankCost:

@@ -6,7 +6,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairness.recommenders.criteria import contributions, divergences
+from fairness.recommenders.criteria import divergences
 from fairness.recommenders.cube import LOG, Cube
 from fairness.recommenders.settings import Criterion
 from fairness.runtime.engine.driver import collect
@@ -38,17 +38,28 @@ def accuracy(tallied: DataFrame, capacity: Capacity) -> pd.DataFrame:
     return rows.assign(score_kept=rows.merit / rows.groupby("recommender").merit.transform("first"))
 
 
-def against_target(
-    reranked: Cube, audited: Cube, criterion: Criterion, table: DataFrame | None, alpha: float
-) -> DataFrame:
-    """The criterion's `contributions` for the re-ranked lists, with the audited history."""
+def scores_by_group(
+    tallied: DataFrame, memberships: DataFrame, enough: int, capacity: Capacity
+) -> pd.DataFrame:
+    """recommender, steps, attribute, group, score_kept"""
+    key = ["recommender", "attribute", "group"]
+    by_user = tallied.groupBy(*LOG, "user").agg(F.sum("merit").alias("merit"))
+    groups = by_user.join(memberships, "user", how="inner").groupBy(*key, "steps")
+    totals = groups.agg(
+        F.sum(F.col("merit") * F.col("weight")).alias("merit"), F.sum("weight").alias("users")
+    )
+    rows = collect(totals.where(F.col("users") >= enough), "groups' scores", capacity)
+    original = rows.sort_values("steps").groupby(key).merit.transform("first")
+    return rows.assign(score_kept=(rows.merit / original).round(3))
+
+
+def with_history(reranked: Cube, audited: Cube) -> Cube:
     is_history = F.col("recommender").isNull()
-    cube = replace(
+    return replace(
         reranked,
         by_user=reranked.by_user.unionByName(audited.by_user.where(is_history)),
         by_group=reranked.by_group.unionByName(audited.by_group.where(is_history)),
     )
-    return contributions(cube, [criterion], alpha, {criterion.name: table} if table else {})
 
 
 def divergence(contributed: DataFrame, criterion: Criterion, enough: int) -> DataFrame:

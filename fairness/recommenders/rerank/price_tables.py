@@ -27,6 +27,8 @@ class AboutPrices(BaseModel):
     recommenders: list[str]
     strengths: list[float]
     strength: float
+    chosen: dict[str, float] = {}
+    """By recommender. One that is not listed has `strength`."""
     length: int
     key_prefix: str
     groups: dict[str, list[str]]

@@ -4,15 +4,23 @@ A candidate's value is its merit, which is its score on a scale of 0 to 1, plus 
 that place to that group. Prices are fitted on the driver and applied to every request in Spark.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairness.recommenders.criteria import contributions
 from fairness.recommenders.cube import LOG, Cube, build_cube
-from fairness.recommenders.rerank.curve import accuracy, against_target, divergence, tally
+from fairness.recommenders.rerank.choosing import LEFT, chosen_strength
+from fairness.recommenders.rerank.curve import (
+    accuracy,
+    divergence,
+    scores_by_group,
+    tally,
+    with_history,
+)
 from fairness.recommenders.rerank.holding_out import (
     NOTHING,
     Split,
@@ -25,9 +33,10 @@ from fairness.recommenders.rerank.prices import ENTRY, PricingProblem, fit_price
 from fairness.recommenders.rerank.sample import collect_target, sample_requests
 from fairness.recommenders.settings import Criterion, Recommenders, ReferenceGroup, Rerank
 from fairness.runtime.engine.driver import Keep, collect
+from fairness.runtime.engine.frames import stacked
 from fairness.runtime.settings import Capacity
 from fairness.stats.audit import Sampling
-from fairness.tables import RERANK_CURVE
+from fairness.tables import RERANK_CURVE, Row
 
 _LIST = [*REQUEST, "rank", "location", "score"]
 _AS_SHARES = {"class": "place", "weight": "share"}
@@ -51,6 +60,8 @@ class Goal:
     """The criterion's target, if it is fixed."""
     attribute: str | None = None
     """Whose groups get prices, if not every attribute's."""
+    left: Callable[[Cube, DataFrame], Iterable[Row]] | None = None
+    """`choosing.LEFT`, from the cube of the re-ranked lists and its contributions."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,8 @@ class Fitted:
     """The lists that the curve is of, at every strength. `steps` is the strength's place."""
     contributed: DataFrame
     """Their `criteria.contributions`."""
+    scores: pd.DataFrame
+    """The columns of `tables.RERANK_SCORES`."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,8 @@ class Reranked:
     """recommender, user, request, rank, location, score, the input's further columns, held_out"""
     curve: pd.DataFrame
     """The columns of `tables.RERANK_CURVE`."""
+    chosen: dict[str, float]
+    """Each recommender's strength."""
     fitted: Fitted | None = None
 
 
@@ -98,9 +113,10 @@ def rerank(
 
     if reason := _obstacle(criterion, cube.memberships, cube.classes):
         shown = ranked.withColumn("rank", F.col("position")).where(F.col("exposure") > 0)
-        chosen = settings.strengths.index(settings.strength)
-        curve = pd.DataFrame({"recommender": list(split), "steps": chosen, "reason": reason})
-        return Reranked(shown.select(*stored), _as_curve(curve, settings))
+        steps = settings.strengths.index(settings.fallback)
+        chosen = dict.fromkeys(split, settings.fallback)
+        curve = pd.DataFrame({"recommender": list(split), "steps": steps, "reason": reason})
+        return Reranked(shown.select(*stored), _as_curve(curve, settings, chosen), chosen)
 
     memberships = _groups(goal)
     classes = cube.classes if criterion.place_axis == "class" else None
@@ -121,16 +137,29 @@ def rerank(
     measured = at_strengths(priced.where(is_measured(split)), settings.strengths, section, settings)
     tallied = keep(tally(measured))
     reranked = build_cube(tallied, None, memberships, classes, keep, cube.weighs_users_alike)
-    contributed = against_target(reranked, cube, criterion, goal.table, section.alpha)
-    left = divergence(contributed, criterion, sampling.min_users)
-    curve = accuracy(tallied, capacity).merge(
-        collect(left, "re-ranked slices", capacity), on=LOG, how="left"
-    )
+    reranked = with_history(reranked, cube)
+    targets = {criterion.name: goal.table} if goal.table else {}
+    contributed = keep(contributions(reranked, [criterion], section.alpha, targets))
+    divergences = divergence(contributed, criterion, sampling.min_users)
+    raw = collect(divergences, "re-ranked slices", capacity)
+    left = pd.DataFrame(goal.left(reranked, contributed) if goal.left else (), columns=LEFT)
+    curve = accuracy(tallied, capacity).merge(raw, "left", LOG).merge(left, "left", LOG)
+    chosen = {name: chosen_strength(left[left["recommender"] == name], settings) for name in split}
+    scores = pd.DataFrame(columns=["steps"])
+    if memberships is not None:
+        scores = scores_by_group(tallied, memberships, 2 * sampling.min_users, capacity)
+
+    def lists_at(strength: float) -> DataFrame:
+        names = [name for name in chosen if chosen[name] == strength]
+        own = priced.where(F.col("recommender").isin(names))
+        return at_strengths(own, [strength], section, settings).select(*stored)
+
     attributes = sorted(set(problem.members["attribute"]) - {""})
     return Reranked(
-        at_strengths(priced, [settings.strength], section, settings).select(*stored),
-        _as_curve(_explained(curve, split), settings),
-        Fitted(prices, attributes, shares, measured, contributed),
+        stacked(map(lists_at, sorted(set(chosen.values())))),
+        _as_curve(_explained(curve, split), settings, chosen),
+        chosen,
+        Fitted(prices, attributes, shares, measured, contributed, _by_strength(scores, settings)),
     )
 
 
@@ -188,10 +217,10 @@ def _explained(curve: pd.DataFrame, split: Mapping[str, Split]) -> pd.DataFrame:
     )
 
 
-def _as_curve(rows: pd.DataFrame, settings: Rerank) -> pd.DataFrame:
-    strength = rows.steps.map(dict(enumerate(settings.strengths)))
-    return RERANK_CURVE.conform(
-        rows.assign(
-            metric=settings.criterion, strength=strength, chosen=strength == settings.strength
-        )
-    )
+def _by_strength(rows: pd.DataFrame, settings: Rerank) -> pd.DataFrame:
+    return rows.assign(strength=rows["steps"].map(dict(enumerate(settings.strengths))))
+
+
+def _as_curve(rows: pd.DataFrame, settings: Rerank, chosen: Mapping[str, float]) -> pd.DataFrame:
+    rows = _by_strength(rows, settings).assign(metric=settings.criterion)
+    return RERANK_CURVE.conform(rows.assign(chosen=rows.strength == rows.recommender.map(chosen)))
