@@ -1,8 +1,8 @@
 """A finished run, as its readers see it. None of this starts a Spark session."""
 
 import datetime as dt
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from fairness.results.limits import checked_limits
 from fairness.results.migration import with_safe_upper_ends
 from fairness.results.runs import MANIFEST, StoredRun
 from fairness.results.shareable import Results
+from fairness.runtime.crashes import traceback_without_text
 from fairness.runtime.errors import ConfigError, InputError
 from fairness.runtime.progress import progress
 from fairness.runtime.redact import redact
@@ -64,7 +65,13 @@ class Run:
 
     def summary(self) -> list[str]:
         """The report's first screen, in a few lines of plain text."""
-        return summary(self._results)
+        with despite_faults("The summary"):
+            return summary(self._results)
+        counts = self._results.measurements["verdict"].value_counts()
+        verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+        return [
+            f"The run {'fails' if self.failed else 'does not fail'}. Verdicts: {verdicts or 0}."
+        ]
 
     def table(self, name: str) -> pd.DataFrame:
         """A shareable detail table, such as shares, drift or breaches."""
@@ -106,6 +113,16 @@ class Run:
         exact = with_safe_upper_ends(ExactResults(manifest, table, self._results.details))
         disclosed = disclose(compared(judged(exact), None), None)
         return Run(disclosed.shareable, self._path, self._private)
+
+
+@contextmanager
+def despite_faults(what: str) -> Iterator[None]:
+    """A fault in wording or drawing must not cost a night its result, or its exit code."""
+    try:
+        yield
+    except Exception as error:
+        cause = redact(traceback_without_text(error))
+        progress.warning("Warning: %s could not be made. The results stand.\n%s", what, cause)
 
 
 def private_file(run: Run | Folder, name: str) -> pa.Table:

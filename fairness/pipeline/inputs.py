@@ -12,6 +12,7 @@ from fairness.features.places.area import AreaScheme
 from fairness.ingest.checking.checked import CheckedInputs, check_inputs
 from fairness.ingest.checking.odd_files import file_warnings, without_swapped
 from fairness.ingest.checking.set_aside import Scope
+from fairness.ingest.checksums import InputFiles, identify
 from fairness.ingest.completeness.file_ends import ends_mid_line
 from fairness.ingest.completeness.nights import Night
 from fairness.ingest.incremental.batches import InputRows, InputState
@@ -47,6 +48,7 @@ class LoadedInputs(CheckedInputs):
     screen: IdScreen
     """Knows the ids of their users."""
     areas: AreaScheme | None
+    files: dict[str, InputFiles]
     ending_mid_line: Collection[str] = ()
     """The logs with a file that may have been cut off."""
 
@@ -65,7 +67,7 @@ def load_with_state(
         last_night = partial(Archive(folder).last_night, kind.audit)
         return InputState(spark, folder, kind, run_id, last_night)
 
-    return _load(spark, config, keep, frames, state_of, read_register(folder), StandIns(folder))
+    return _load(spark, config, keep, frames, state_of, read_register(folder), folder)
 
 
 def load_unstored(
@@ -75,7 +77,7 @@ def load_unstored(
     forgotten = Forgotten()
     with contextlib.suppress(OSError, ConfigError):  # Such a run needs no access to the output.
         forgotten = read_register(open_folder(config.output, spark))
-    return _load(spark, config, keep, frames, None, forgotten, StandIns())
+    return _load(spark, config, keep, frames, None, forgotten, None)
 
 
 def check_samples(spark: SparkSession, config: Config) -> str:
@@ -100,14 +102,14 @@ def _load(
     frames: Mapping[str, DataFrame],
     state_of: Callable[[InputKind], InputState] | None,
     forgotten: Forgotten,
-    stand_ins: StandIns,
+    output: Folder | None,
 ) -> LoadedInputs:
     progress.info("Engine: %s", engine_of(spark))
     reader = Reader(spark, config.zone, config.capacity)
     read: dict[InputSource, InputRows] = {}
     of_files: list[str] = []
     cut: list[str] = []
-    areas = None
+    areas, identities = None, {}
     for source in sources_of(config, frames):
         with reading_errors(source, config.capacity):
             listed = files_of(spark, source)
@@ -128,11 +130,14 @@ def _load(
                 typed = read_files(files)
                 kept = keep(with_row_count(typed.rows))
                 read[source] = InputRows(kept, len(files), profiles=typed.profiles)
+            if files:
+                remembers = output if source.kind.has_days else None
+                identities[source.name] = identify(files, spark, remembers, source.name)
         if source.kind.catalogue_of == "areas":
             areas = area_scheme(read[source].rows, config)
         of_files += [*listed.warnings, *file_warnings(source.name, read[source].profiles)]
     rows = {source: without_swapped(each.rows, each.profiles) for source, each in read.items()}
-    screen = IdScreen(user_ids(rows.values(), forgotten, config.capacity), stand_ins)
+    screen = IdScreen(user_ids(rows.values(), forgotten, config.capacity), StandIns(output))
     with screen.errors():
         checked = check_inputs(rows, _scope(config, areas), config.capacity, keep)
     refuse_too_many(checked.by_user, config)
@@ -144,7 +149,9 @@ def _load(
         counts.files_read, counts.files_reused = each.files_read, each.files_reused
         counts.late_rows = each.late_rows
         checked.warnings.extend(f"{name}: {warning}" for warning in each.warnings)
-    return LoadedInputs(**vars(checked), screen=screen, areas=areas, ending_mid_line=cut)
+    return LoadedInputs(
+        **vars(checked), screen=screen, areas=areas, files=identities, ending_mid_line=cut
+    )
 
 
 def sources_of(config: Config, frames: Mapping[str, DataFrame | None]) -> list[InputSource]:

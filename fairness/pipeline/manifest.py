@@ -37,6 +37,7 @@ def manifest_of(spark: SparkSession, run_id: str, config: Config, inputs: Loaded
         versions=versions(engine_of(spark).value, spark.version),
         definitions=definitions(config, targets, inputs.areas),
         rows=inputs.counts,
+        files=inputs.files,
         warnings=warnings,
     )
 

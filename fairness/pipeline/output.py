@@ -16,7 +16,8 @@ from fairness.report.index import write_index
 from fairness.results.archive import Archive, tidying
 from fairness.results.earlier_nights import EarlierNights
 from fairness.results.exact import ExactResults
-from fairness.run import Run
+from fairness.results.runs import REPORT
+from fairness.run import Run, despite_faults
 from fairness.runtime.engine.driver import Keep, collect_arrow, keep_in_memory
 from fairness.runtime.engine.scratch import remove_abandoned
 from fairness.runtime.errors import CapacityError
@@ -25,6 +26,12 @@ from fairness.runtime.settings import Capacity
 from fairness.runtime.storage import open_folder
 from fairness.stats.audit import PrivateTables
 from fairness.tables import SHARES, name_columns
+
+_NOT_DRAWN = (
+    "<!doctype html><title>Not drawn</title><p>This run's results are stored, and "
+    '<a href="measurements.csv">measurements.csv</a> has its verdicts. Its report has not been '
+    "drawn. To draw it, run <code>placefair report</code> on this folder."
+)
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,10 @@ class Output:
                 folder.write_frame(f"{path}/{name}", table)
         location = folder.location(archive.run_path(self.run_id))
         run = Run(results, location, open_folder(folder.location(path), self.spark))
-        archive.publish(results, run.report())
-        with tidying():
+        archive.publish(results, _NOT_DRAWN)
+        with despite_faults("The report"):
+            folder.write(f"{archive.run_path(self.run_id)}/{REPORT}", run.report().encode())
+        with despite_faults("The index"), tidying():
             write_index(archive)
         return run
 

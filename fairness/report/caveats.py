@@ -16,12 +16,37 @@ def first_screen_notes(results: Results) -> list[str]:
     ahead = ["This run is dated in the future."] if results.manifest.is_dated_ahead else []
     return [
         *ahead,
+        *_estimated_groups(results),
         *_homes(results),
         *_without_a_group(results),
         *_uneven_losses(results),
         *_assumptions(results),
         *_searches(results),
     ]
+
+
+def how_estimated(results: Results, attribute: str | None) -> str:
+    """For an attribute whose groups are inferred, and whose values therefore have two estimates."""
+    config = results.manifest.config
+    census = config["inputs"].get("census")
+    if census and words.is_same_name(census.get("attribute") or "group", attribute):
+        source = "the census of each user's home area"
+        ends = "all neighbours are treated alike; the other, that only the group counts"
+    else:
+        kinds = {"names": "first names", "photos": "photos' labels"}
+        source = " and ".join(kinds[k] for k in kinds if config["labels"].get(k)) or "other data"
+        ends = "the labels are right; the other undoes their known errors"
+    return (
+        f"Nobody's {words.name(attribute)} is known: it is estimated from {source}. So a value is "
+        f"a range between two estimates. One assumes that {ends}."
+    )
+
+
+def _estimated_groups(results: Results) -> Iterator[str]:
+    rows = results.measurements.query(
+        "group_source == 'inferred' and low < high and method == 'exact'"
+    )
+    return (how_estimated(results, attribute) for attribute in rows["attribute"].unique()[:2])
 
 
 def _homes(results: Results) -> Iterator[str]:

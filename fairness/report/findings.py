@@ -5,12 +5,13 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
+from fairness.ads.metrics import OF_ADS
 from fairness.ingest.inputs.ads import is_harmful
 from fairness.recommenders.exposure.metrics import OF_VENUES
 from fairness.report import words
 from fairness.report.lookup import once_for_each_run
 from fairness.report.rows import SUBJECT, MeasurementRow
-from fairness.report.selecting import compared
+from fairness.report.selecting import POLICY, compared, leading_policies
 from fairness.results.shareable import Results
 from fairness.stats.breaches import CONTINUING, NEW
 from fairness.stats.causes import Cause, reason_of
@@ -18,16 +19,17 @@ from fairness.stats.metric import Comparison, Owner
 from fairness.stats.notes import has_cause
 from fairness.stats.subgroups.confirming import FROM_SEARCH
 from fairness.stats.verdicts import harms
-from fairness.tables import AREAS, KEY, PLACES, Table
+from fairness.tables import AREAS, KEY, PLACES, PORTFOLIO, Table
 
 FIRST_SCREEN = 3
 
-# Most urgent first. `signal`, `chance` and `untested` are for comparisons that have no limit.
+# Most urgent first. From `signal` to `untested`, they are for comparisons that have no limit.
 STATUSES = {
     "breach": "Breach",
     "inconclusive": "Undecided",
     "signal": "Beyond chance",
     "chance": "Could be chance",
+    "unharmed": "Not worse off",
     "untested": "Not tested",
     "pass": "Within limit",
     "too_small": "Too few people",
@@ -47,6 +49,7 @@ class Finding(MeasurementRow):
     settings: int
     is_harmful: bool
     """Being targeted is the harm."""
+    market_name: str | None = None
     course: str | None = None
     """Of a breach that `findings` gives: whether it is new or continuing, and since when."""
     since: dt.date | None = None
@@ -81,6 +84,11 @@ class Finding(MeasurementRow):
         return self.has(Cause.SHUT_OUT)
 
     @property
+    def counts_people(self) -> bool:
+        """It can be told as so many in a hundred, which is plainer than a score."""
+        return (self.metric.changed or self.comparison.rate or self.metric).counts_people
+
+    @property
     def is_favoured(self) -> bool:
         """The other side of another group's gap."""
         return self.comparison.is_symmetric and self.direction == (
@@ -100,6 +108,7 @@ class Finding(MeasurementRow):
             who=words.whom(self),
             what=words.system(self),
             subject=words.subject(self),
+            where=words.name(self.market_name or "its market"),
             unlike=f"a {self.direction} rate than" if self.direction else "a different rate from",
         )
         return words.sentence(claim)
@@ -126,7 +135,7 @@ class Finding(MeasurementRow):
         value, chance, limit, low, high = (words.amount(n, self.metric) for n in numbers)
         bound = f"the {'floor' if self.is_ratio else 'limit'} is {limit}"
         bound = "no limit is set" if self.bound is None else bound
-        if self.metric.unit == "nats" or self.is_ratio:
+        if self.metric.unit == "nats" or (self.is_ratio and not self.metric.is_at_most_one):
             value = f"a {'ratio' if self.is_ratio else 'divergence'} of {value}"
         if self.value is None:
             return (
@@ -135,7 +144,9 @@ class Finding(MeasurementRow):
         if self.comparison.about == "regions":
             value = f"a score of {value}"
         if self.comparison.tested_by == "nothing" or self.is_shut_out:
-            return f"Measured {value}; {bound}."
+            is_rough = self.low != self.high
+            rough = f", which could be {words.estimate(self, self.metric)}" if is_rough else ""
+            return f"Measured {value}{rough}; {bound}."
         if self.baseline is None:
             return f"Measured {value}, with no estimate of what chance alone gives."
         by_chance = "" if self.comparison.is_signed else f", where chance alone gives {chance}"
@@ -179,22 +190,28 @@ def comparisons(results: Results) -> pd.DataFrame:
     """One row for each criterion, system and group, most urgent first.
 
     A sweep repeats a comparison at many settings. The one with the worst verdict stands for it,
-    and among those the longest replay or else the largest disparity.
+    and among those the leading policy, the longest replay or else the largest disparity.
     """
     rows = compared(results, results.measurements)
     harm = harms(rows, results.metrics)
+    campaigns = results.details.get(PORTFOLIO.name, PORTFOLIO.conform()).set_index("campaign")
     rows = rows.assign(
-        status=_status(rows),
+        status=_status(rows, harm),
         strength=_strength(harm),
         size=_size(rows, harm, results),
         place_name=_place_names(rows, results),
+        market_name=rows["campaign"].map(campaigns["market_name"]),
+        position=rows["campaign"].map(campaigns["position"]).fillna(0),
+        is_leading=_is_among(rows, leading_policies(results), POLICY) & rows["simulated"],
         is_harmful=_are_harmful(rows, results),
         settings=rows.groupby(SUBJECT, dropna=False)["metric"].transform("size"),
     )
     rows["urgency"] = rows["status"].map(list(STATUSES).index)
-    # Without a limit no verdict can hide at a shorter replay, so the longest always stands.
-    rows["worst"] = rows["urgency"].mask(rows["steps"].notna() & rows["verdict"].isna(), 2)
-    rows = rows.sort_values(["worst", "steps", "size"], ascending=[True, False, False])
+    # Without a limit no verdict can hide at another setting of a simulation.
+    rows["worst"] = rows["urgency"].mask(rows["simulated"] & rows["verdict"].isna(), 2)
+    rows = rows.sort_values(
+        ["worst", "is_leading", "steps", "size"], ascending=[True, *[False] * 3]
+    )
     rows = rows.drop_duplicates(SUBJECT).sort_values("strength", ascending=False, kind="stable")
     # Systems take turns, so that one fault seen from many sides cannot crowd out another.
     turn = rows.groupby(["status", "recommender", "campaign"], dropna=False).cumcount()
@@ -202,7 +219,7 @@ def comparisons(results: Results) -> pd.DataFrame:
         tier=np.select([rows["urgency"] == 0, rows["urgency"] <= 2], [0, 1], rows["urgency"]),
         remoteness=2 * rows["simulated"] + (rows["owner"] == Owner.DATA),
         turn=turn,
-    ).sort_values(["tier", "remoteness", "urgency", "turn"])
+    ).sort_values(["tier", "remoteness", "urgency", "turn", "position"])
     return rows.loc[order.index].reset_index(drop=True)
 
 
@@ -211,11 +228,19 @@ def real_first(results: Results) -> pd.DataFrame:
     return comparisons(results).sort_values("simulated", kind="stable", ignore_index=True)
 
 
-def _status(rows: pd.DataFrame) -> pd.Series:
+def _is_among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:
+    return np.asarray(rows[key].merge(others[key], how="left", indicator=True)["_merge"] == "both")
+
+
+def _status(rows: pd.DataFrame, harm: pd.DataFrame) -> pd.Series:
+    # A count of ads has no chance in it, and says nothing until it has a limit.
+    is_tested = rows["group_source"] != OF_ADS
     was_tested = rows["concealed"] & ~has_cause(rows, Cause.NO_EVIDENCE)
     cases = {
         "missing": rows["value"].isna() & ~rows["concealed"],
+        "untested": ~is_tested,
         "signal": rows["beyond_chance"],
+        "unharmed": harm["most"] < 0,
         "chance": rows["p_adjusted"].notna() | was_tested,
     }
     unjudged = np.select(list(cases.values()), list(cases), "untested")
@@ -278,7 +303,8 @@ def findings(results: Results) -> list[Finding]:
         courses = courses[courses["course"] != NEW]
     rows = comparisons(results).merge(courses, on=KEY, how="left")
     rows = rows[rows["value"].notna() | rows["concealed"] | (rows["status"] == "inconclusive")]
-    rows = rows[(rows["status"] != "pass") & ~_mirrors(results, rows)].reset_index(drop=True)
+    is_fine = rows["status"].isin(["pass", "unharmed"])
+    rows = rows[~is_fine & ~_mirrors(results, rows)].reset_index(drop=True)
     return Finding.read(results, rows[rows["status"].isin(NOTABLE) | (rows.index < FIRST_SCREEN)])
 
 

@@ -1,5 +1,6 @@
 """The first screen: the run in a line, whether its data is complete, and the same as text."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -11,7 +12,7 @@ from fairness.report.changes import changes
 from fairness.report.findings import FIRST_SCREEN, STATUSES, comparisons
 from fairness.report.rows import Key
 from fairness.report.stories import stories
-from fairness.report.telling import tell
+from fairness.report.systems import ON_THE_FIRST_SCREEN, systems
 from fairness.results.failing import failures, held_at_the_gate, possible_failures
 from fairness.results.manifest import Manifest
 from fairness.results.shareable import Results
@@ -109,7 +110,7 @@ def _verdicts_headline(results: Results) -> Headline:
         detail = "A comparison needs groups of users, or a recommender."
         return Headline("untested", "Nothing was compared", detail)
     if not results.manifest.config.get("limits"):
-        tested = count["signal"] + count["chance"]
+        tested = count["signal"] + count["chance"] + count["unharmed"]
         found = f"{count['signal']:,} of {words.counted(tested, 'comparison')} went beyond chance."
         if simulated := len(rows.query("status == 'signal' and simulated")):
             found += f" Of those, {simulated:,} are under Simulations."
@@ -129,8 +130,8 @@ def _breaches(results: Results, rows: pd.DataFrame) -> tuple[str, str]:
     if real.empty:
         text = f"{words.counted(simulated, 'breach', 'breaches')} of the limits, in simulations"
         return text, f"These concern {what_if}."
-    systems = list(dict.fromkeys(map(words.system, Key.read(results, real))))
-    detail = f"Found in {words.listed(systems, 4)}."
+    names = list(dict.fromkeys(map(words.system, Key.read(results, real))))
+    detail = f"Found in {words.listed(names, 4)}."
     if simulated:
         detail += f" Another {simulated:,} concern {what_if}."
     return f"{words.counted(len(real), 'breach', 'breaches')} of the limits", detail
@@ -138,24 +139,25 @@ def _breaches(results: Results, rows: pd.DataFrame) -> tuple[str, str]:
 
 def summary(results: Results) -> list[str]:
     """The report's first screen as lines of plain text."""
-    head, has_limits = headline(results), results.manifest.config.get("limits")
-    told = [story for story in stories(results) if story.lead.is_notable or not has_limits]
+    head, every = headline(results), systems(results)
     cause = [completeness(results.manifest).detail] * bool(results.manifest.incomplete)
     lines = [" ".join([f"{head.text}.", *cause, head.detail])]
-    for rank, story in enumerate(told[:FIRST_SCREEN], 1):
-        lead, telling = story.lead, tell(story)
-        parts = [
-            f"{rank}. {lead.label}: {lead.title}.",
-            telling.what[0] * lead.is_notable,
-            lead.in_numbers,
-            story.others_in_breach,
-        ]
-        if lead.status != "inconclusive":
-            parts.append(lead.remark)
-        if lead.status in ("breach", "inconclusive"):
-            parts.append(f"Next: {telling.step}")
-        lines.append(" ".join(filter(None, parts)))
-    if len(told) > FIRST_SCREEN:
-        more = words.counted(len(told) - FIRST_SCREEN, "more story", "more stories")
-        lines.append(f"The report has {more}.")
+    for system in every[:ON_THE_FIRST_SCREEN]:
+        parts = [f"{system.label}: {system.name}.", system.says]
+        if system.told:
+            lead, others = system.told[0].lead, [story.lead.title for story in system.told[1:]]
+            parts[1:] = [f"{lead.title}.", system.says, lead.in_numbers]
+            parts += [lead.remark] * (lead.value is None and lead.status != "inconclusive")
+            parts += [f"Also: {title}." for title in others[: FIRST_SCREEN - 1]]
+        lines.append(" ".join(filter(None, [*parts, f"Next: {system.step}"])))
+    lines += filter(None, [further_systems(results)])
     return [*lines, *changes(results), *first_screen_notes(results)]
+
+
+def further_systems(results: Results) -> str:
+    every = systems(results)
+    if len(every) <= ON_THE_FIRST_SCREEN:
+        return ""
+    counts = Counter(system.label.lower() for system in every)
+    each = ", ".join(f"{count:,} {label}" for label, count in counts.items())
+    return f"These are the first {ON_THE_FIRST_SCREEN} of {len(every):,} systems: {each}."

@@ -62,10 +62,12 @@ def _report_of(run_id: str) -> str:
 
 
 def _page(nights: Sequence[_Night], older: Mapping[dt.date, str]) -> str:
-    findings = _findings(nights)
+    findings, payload = _findings(nights), Payload()
+    runs = {**older, **{night.manifest.date: night.manifest.run_id for night in nights}}
+    payload.content["nights"] = [(str(date), _report_of(runs[date])) for date in runs]
     return render_page(
         "index.html",
-        Payload(),
+        payload,
         facets=findings.facets,
         latest=nights[-1] if nights else None,
         nights=_nights(nights, older),

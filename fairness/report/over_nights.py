@@ -18,7 +18,7 @@ from fairness.tables import TREND
 Night = tuple[dt.date, float, str | None]
 """With the value and the verdict."""
 
-_WIDTH, _HEIGHT, _EDGE = 180, 40, 5
+_WIDTH, _HEIGHT, _EDGE, _LINE = 180, 40, 5, 13
 
 
 def since_when(results: Results, finding: Finding) -> str:
@@ -69,15 +69,20 @@ def sparkline(nights: Sequence[Night], limit: float | None, metric: Metric) -> M
         )
         line.append(point)
         breaches += [f"M{point}m-4 0l4-4 4 4-4 4z"] * (verdict == "breach")
-    label = (
-        f"From {words.amount(before, metric)} on {words.day(first)} to "
-        f"{words.amount(now, metric)} on {words.day(last)}"
+    ends = [(words.amount(own, metric), date) for own, date in ((before, first), (now, last))]
+    label = "From {} to {}".format(*(f"{own} on {words.day(date)}" for own, date in ends))
+    texts = Markup().join(
+        Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>').format(
+            x, _HEIGHT + n * _LINE - 3, side, text
+        )
+        for x, side, (own, date) in zip((0, _WIDTH), ("start", "end"), ends, strict=True)
+        for n, text in enumerate((own, f"{date.day} {date:%b %Y}"), 1)
     )
     return Markup(
         '<svg class="spark" viewBox="0 0 {} {}" role="img"><title>{}</title><path class="limit" '
-        'd="{}"/><path class="line" d="M{}"/><path class="marks" d="{}"/></svg>'
+        'd="{}"/><path class="line" d="M{}"/><path class="marks" d="{}"/>{}</svg>'
     ).format(
-        *(_WIDTH, _HEIGHT, label),
+        *(_WIDTH, _HEIGHT + 2 * _LINE, label),
         "" if limit is None else f"M0 {y(limit)}H{_WIDTH}",
-        *("L".join(line), "".join(breaches)),
+        *("L".join(line), "".join(breaches), texts),
     )

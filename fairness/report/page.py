@@ -15,17 +15,17 @@ from fairness.report.caveats import first_screen_notes
 from fairness.report.changes import changes
 from fairness.report.figures import PANELS
 from fairness.report.figures.panels import Panel, inline_svg
-from fairness.report.findings import FIRST_SCREEN, comparisons
+from fairness.report.findings import comparisons
 from fairness.report.glossary import IN_THE_REPORT
-from fairness.report.headline import completeness, headline
+from fairness.report.headline import completeness, further_systems, headline
 from fairness.report.listings import campaigns, data, offers, policies, recommenders
-from fairness.report.listings.comparisons import every_comparison, moves, searches
+from fairness.report.listings.comparisons import every_comparison, moves, other_systems, searches
+from fairness.report.listings.listing import facets
 from fairness.report.maps.ground import page_ground
 from fairness.report.payload import Payload
 from fairness.report.selecting import criteria
-from fairness.report.stories import stories
 from fairness.report.story_page import MOST_STORIES, story_lists
-from fairness.report.telling import tell
+from fairness.report.systems import ON_THE_FIRST_SCREEN, systems
 from fairness.report.templating import render_page
 from fairness.results.shareable import Results
 
@@ -45,9 +45,6 @@ def render(results: Results) -> str:
 
     rows, present = comparisons(results), set(results.measurements["metric"])
     real, simulated = (every_comparison(results, which) for which in (False, True))
-    leading = [s for s in stories(results) if s.lead.is_notable and not s.lead.simulated]
-    urgent = [story for story in leading if story.lead.status != "signal"]
-    urgent.sort(key=lambda story: story.lead.urgency)
     return render_page(
         "report.html",
         payload,
@@ -65,8 +62,11 @@ def render(results: Results) -> str:
         completeness=completeness(results.manifest),
         counts=rows[~rows["simulated"]]["status"].value_counts().to_dict(),
         changes=changes(results),
-        leading=[(s, tell(s)) for s in (urgent or leading)[:FIRST_SCREEN]],
-        further=max(len(urgent or leading) - FIRST_SCREEN, 0),
+        systems=systems(results)[:ON_THE_FIRST_SCREEN],
+        further=further_systems(results),
+        other_systems=other_systems(results),
+        proposals=payload.proposals(results),
+        facets_of=facets,
         notes=first_screen_notes(results),
         lists=lists,
         most_stories=MOST_STORIES,

@@ -12,23 +12,35 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shapely
 from markupsafe import Markup
 
+from fairness.report import words
 from fairness.report.listings.listing import Cell, Listing
+from fairness.report.lookup import once_for_each_run
 from fairness.report.maps.description import Map, Tone
 from fairness.report.maps.ground import Ground, rings
+from fairness.results.runs import as_csv, proposed_fences
+from fairness.results.shareable import Results
 
 _MOST_CELLS = 500_000
 _MOST_ON_MAPS = 250_000
+_MOST_IN_FILES = 300_000
+
+
+@once_for_each_run
+def _proposed(results: Results) -> dict[str | None, pd.DataFrame]:
+    rows = proposed_fences(results)
+    return {None: rows, **dict(iter(rows.groupby("campaign")))}
 
 
 class Payload:
     """It takes tables and maps until it is full, so the most urgent must come first."""
 
     def __init__(self) -> None:
-        self.content: dict[str, Any] = {"tables": [], "maps": [], "stories": []}
-        self._cells = self._on_maps = 0
+        self.content: dict[str, Any] = {"tables": [], "maps": [], "stories": [], "files": []}
+        self._cells = self._on_maps = self._in_files = 0
 
     @property
     def is_full(self) -> bool:
@@ -49,6 +61,16 @@ class Payload:
         self._on_maps += size
         self.content["maps"].append(vars(drawn))
         return len(self.content["maps"]) - 1
+
+    def proposals(self, results: Results, campaign: str | None = None) -> int | None:
+        """The rows of `proposed_fences.csv` as a download, for one campaign or for all."""
+        rows = _proposed(results).get(campaign)
+        if rows is None or rows.empty or self._in_files + len(rows) > _MOST_IN_FILES:
+            return None
+        self._in_files += len(rows)
+        name = f"{words.name(campaign)} proposed fence" if campaign else "proposed fences"
+        self.content["files"].append({"name": name, "text": as_csv(rows)})
+        return len(self.content["files"]) - 1
 
     def ground(self, ground: Ground, tiles: str | None) -> None:
         """What all of the maps share."""

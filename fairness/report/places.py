@@ -46,7 +46,7 @@ def places(results: Results) -> dict[str, Place]:
             and row.lat is not None
             and row.lon is not None
         ):
-            name = f"{words.coordinate(row.lat, 'NS')} {words.coordinate(row.lon, 'EW')}"
+            name = words.position(row.lat, row.lon)
         name = words.place(name) if name else f"Venue {words.name(row.location)}"
         found[row.location] = Place(name, row.lat, row.lon, venues, others)
     return found

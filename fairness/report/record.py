@@ -1,8 +1,12 @@
 """What an audit record needs beside the verdicts: the scope, the limits and the data, in brief."""
 
 import datetime as dt
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from fairness import population
+from fairness.ads.metrics import OF_ADS
 from fairness.recommenders.exposure.metrics import OF_VENUES
 from fairness.report import words
 from fairness.report.findings import comparisons
@@ -12,7 +16,6 @@ from fairness.results.shareable import Results
 from fairness.stats.settings import each_limit
 
 _MOST_NAMED = 6
-_MOST_LIMITS = 12
 
 
 def period(results: Results) -> str:
@@ -38,7 +41,7 @@ def systems(results: Results) -> str:
 
 def groups(results: Results) -> str:
     rows = comparisons(results).dropna(subset="group")
-    rows = rows[rows["group_source"] != OF_VENUES]
+    rows = rows[~rows["group_source"].isin([OF_VENUES, OF_ADS])]
     said = [
         f"{words.name(str(attribute), 40)} ({words.counted(own['group'].nunique(), 'group')}; "
         f"{', '.join(sorted(own['group_source'].dropna().unique())) or 'declared'})"
@@ -58,9 +61,25 @@ def limits(results: Results) -> str:
         way = "worse by at most" if metric.comparison.is_signed else way
         whose = f" for {words.name(scope, 30)}" if scope else ""
         said.append(f"{metric.title}{whose}: {way} {words.amount(limit, metric)}.")
-    if len(said) > _MOST_LIMITS:
-        said[_MOST_LIMITS:] = [f"The section Method has {len(said) - _MOST_LIMITS:,} more."]
     return " ".join(said) or "None is set, so nothing passes or breaches."
+
+
+def settings(results: Results) -> dict[str, str]:
+    """By section: all that has a value, the defaults too."""
+    config = results.manifest.config
+    sections = {"general": {name: own for name, own in config.items() if not isinstance(own, dict)}}
+    sections |= {name: own for name, own in config.items() if isinstance(own, dict)}
+    sections |= {f"inputs.{name}": own for name, own in sections.pop("inputs").items() if own}
+    said = {name: ", ".join(_pairs(own)) for name, own in sections.items() if name != "webhook"}
+    return {name: words.name(text, 3_000) for name, text in said.items() if text}
+
+
+def _pairs(section: Mapping[str, Any], above: str = "") -> Iterator[str]:
+    for name, value in section.items():
+        if isinstance(value, dict):
+            yield from _pairs(value, f"{above}{name}.")
+        elif value not in (None, [], ""):
+            yield f"{above}{name} = {json.dumps(value, ensure_ascii=False)}"
 
 
 def rows(results: Results) -> str:

@@ -158,10 +158,17 @@ class CurveRow(Key):
     strength: float
     kl: float | None
     worst_kl: float
+    worst_excess: float | None
+    worst_high: float | None
     score_kept: float
     chosen: bool
     reason: str | None
     held_out: str | None
+
+
+class ScoreRow(Key):
+    table = tables.RERANK_SCORES
+    score_kept: float
 
 
 class CostRow(Key):
@@ -189,6 +196,20 @@ class FenceRow(Key):
     residents_dropped: float | None
     reason: str | None
     outline: bytes | None
+    market_outline: bytes | None
+    proposed_outline: bytes | None
+
+
+class PortfolioRow(Key):
+    table = tables.PORTFOLIO
+    advertiser: str | None
+    market_name: str | None
+    fence: str
+    delivery: str
+    audience: float | None
+    impressions: float | None
+    spend: float | None
+    currency: str | None
 
 
 class AudienceRow(Key):
@@ -205,12 +226,15 @@ class AreaRow(Key):
     name: str | None
 
 
-class FenceGapRow(AreaRow):
-    table = tables.FENCE_GAPS
-    inside: float
+class NeighbourhoodRow(Key):
+    table = tables.FENCE_NEIGHBOURHOODS
+    neighbourhood: str | None
+    area: str | None
+    is_left_out: bool
+    neighbourhoods: int
+    areas: int
     residents: float
     group_residents: float
-    part: float
 
 
 class RegionRow(AreaRow):

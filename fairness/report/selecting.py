@@ -5,12 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from fairness.ads.metrics import DELIVERED_RATE
+from fairness.ads.metrics import DELIVERED_RATE, EXPECTED_REVENUE, PRICE_OF_FAIRNESS
 from fairness.report.rows import Key
 from fairness.results.shareable import Results
 from fairness.runtime.errors import ConfigError
 from fairness.stats.metric import Metric, Owner
 from fairness.tables import KEY
+
+POLICY = ["topic", "digits", "k", "epsilon", "distance"]
 
 
 def select(frame: pd.DataFrame, /, **selection: Any) -> pd.DataFrame:
@@ -57,6 +59,17 @@ def longest(frame: pd.DataFrame) -> pd.DataFrame:
     """Real logs, and each built-in recommender at its longest replay."""
     steps = frame["steps"].fillna(0)
     return frame[steps == steps.groupby(frame["recommender"], dropna=False).transform("max")]
+
+
+def leading_policies(results: Results) -> pd.DataFrame:
+    """The price of one policy for each topic: the k nearest to 1, in the cells that earn most."""
+    prices, revenues = (
+        measured(results, m, epsilon=None) for m in (PRICE_OF_FAIRNESS, EXPECTED_REVENUE)
+    )
+    revenues = revenues[POLICY].assign(loss=-revenues["value"])
+    rows = prices[prices["k"] < float("inf")].merge(revenues, on=POLICY, how="left")
+    rows = rows.assign(is_multiscale=rows["distance"] == "multiscale", off=(rows["k"] - 1).abs())
+    return rows.sort_values(["topic", "is_multiscale", "off", "k", "loss"]).drop_duplicates("topic")
 
 
 def scanned_rate(results: Results, key: Key) -> Metric:

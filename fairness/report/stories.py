@@ -76,7 +76,9 @@ def stories(results: Results) -> list[Story]:
 
 
 def _by_cause(results: Results, found: list[Finding]) -> list[Story]:
-    found = sorted(found, key=lambda finding: (finding.urgency, finding.is_favoured))
+    found = sorted(
+        found, key=lambda finding: (finding.urgency, finding.is_favoured, not finding.counts_people)
+    )
     if found[0].comparison.about != "places" or found[0].simulated:
         return [Story(results, found)]
     # A group that is steered is further off than those that only mirror it.

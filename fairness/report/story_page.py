@@ -46,6 +46,7 @@ def story_lists(results: Results, payload: Payload) -> dict[str, StoryList]:
                 "id": story.lead.anchor,
                 "list": name,
                 "facets": list(map(facets, story.findings)),
+                "titles": [f"{each.label}: {each.title}." for each in story.findings],
                 "html": None if is_in_page else html,
             }
         )
@@ -71,6 +72,7 @@ def _rendered(story: Story, payload: Payload, is_in_page: bool, is_open: bool) -
         drawn=drawn,
         maps={title: number for title, number in maps.items() if number is not None},
         chart=chart,
+        proposal=payload.proposals(results, lead.campaign) if told.has_proposal else None,
         others=None if payload.is_full else of_story(story),
         tiles=results.manifest.config.get("report") or {},
         gauge=_gauge(lead),

@@ -18,6 +18,7 @@ from fairness.tables import SHARES
 SLICE = [column for column in SHARES.key if column != "outcome"]
 
 _MOST_OF_IT = 0.5  # Of all that is shown too much, before a kind of place is called the cause.
+_FEW, _NEARLY_ALL = 3, 0.85
 _LEADING = 300  # The outcomes by which two slices are found alike.
 
 
@@ -28,6 +29,7 @@ class Share:
     place: Place
     shown: float
     expected: float
+    places: int = 1
 
 
 @dataclass(frozen=True)
@@ -115,12 +117,22 @@ class Surplus:
     def cause(self) -> Share | None:
         """The places of one name or class that have most of the surplus, and stand out most."""
         together = (
-            Share(Place(_kind(row)), row.probe, row.target)
+            Share(Place(_kind(row)), row.probe, row.target, row.places)
             for row in lookup(self.results).rows(KindShareRow, **self.key.cells(SLICE))
             if row.probe - row.target > row.margin
         )
         causes = [s for s in together if s.shown - s.expected >= _MOST_OF_IT * self.to_change]
-        return max(causes, key=_standing_out, default=None)
+        kind = max(causes, key=_standing_out, default=None)
+        return kind and (self._few_behind(kind) or kind)
+
+    def _few_behind(self, kind: Share) -> Share | None:
+        """A kind is not to blame for what two or three of its places take."""
+        for count in range(1, min(kind.places, _FEW + 1)):
+            rows = self.most(count)
+            if rows["surplus"].sum() >= _NEARLY_ALL * (kind.shown - kind.expected):
+                names = " and ".join(share.place.name for share in self.shares(rows))
+                return Share(Place(names), rows["probe"].sum(), rows["target"].sum(), count)
+        return None
 
 
 def _kind(row: KindShareRow) -> str:

@@ -4,12 +4,13 @@ import datetime as dt
 import math
 import re
 from collections.abc import Sequence
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
 from fairness.features.groups.members import CROSS
 from fairness.ingest.inputs.offers import UNNAMED
 from fairness.recommenders.exposure.metrics import OF_VENUES
-from fairness.report.rows import AreaRow, Key, RegionRow, SubgroupRow
+from fairness.report.rows import AreaRow, Key, MeasurementRow, RegionRow, SubgroupRow
+from fairness.runtime.names import name_key
 from fairness.stats.metric import Metric, Owner
 from fairness.stats.subgroups.confirming import FROM_SEARCH
 
@@ -73,6 +74,10 @@ def name(text: str | None, most: int = LONGEST_NAME) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) + 1 :]}"
 
 
+def is_same_name(one: str | None, other: str | None) -> bool:
+    return one is not None and other is not None and name_key(one) == name_key(other)
+
+
 def listed(names: Sequence[str | None], most: int) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(name, names[:most])) + rest
@@ -84,6 +89,10 @@ def coordinate(degrees: float, sides: str, decimals: int = 4) -> str:
     return f"{abs(degrees):.{decimals}f}°{sides[int(degrees < 0)]}"
 
 
+def position(lat: float, lon: float) -> str:
+    return f"{coordinate(lat, 'NS')} {coordinate(lon, 'EW')}"
+
+
 def area(row: AreaRow) -> str:
     return place(row.name) if row.name else name(row.area)
 
@@ -92,8 +101,7 @@ def region(row: RegionRow) -> str:
     """An area, or a circle."""
     if row.area is not None:
         return area(row)
-    centre = f"{coordinate(row.lat, 'NS')} {coordinate(row.lon, 'EW')}"
-    return f"{count(row.radius_m)} m around {centre}"
+    return f"{count(row.radius_m)} m around {position(row.lat, row.lon)}"
 
 
 def resized(before: float, after: float) -> str:
@@ -120,11 +128,19 @@ def about(many: float) -> str:
 def amount(value: float | None, metric: Metric) -> str:
     """In the metric's unit. The report says a value in one way wherever it stands."""
     test = metric.comparison
-    if value is None or not math.isfinite(value) or (test and test.parity):
+    if value is None or not math.isfinite(value):
         return number(value)
+    if test and test.parity:
+        return percent(value) if metric.is_at_most_one else number(value)
     if metric.unit == "share":
         return points(value) if test and (test.rate or test.is_signed) else percent(value)
     return count(value) if metric.unit == "count" else number(value) + " km" * (metric.unit == "km")
+
+
+def estimate(row: MeasurementRow, metric: Metric) -> str:
+    """A range, where the data leaves one."""
+    ends = (row.value,) if row.low is None or row.high is None else (row.low, row.high)
+    return " to ".join(dict.fromkeys(amount(end, metric) for end in ends))
 
 
 def missed(row: SubgroupRow) -> str:
@@ -168,14 +184,19 @@ def system(key: Key) -> str:
         return f"campaign “{name(key.campaign)}”"
     if key.topic is not None:
         return f"ad policy for “{name(key.topic)}”"
-    return "visit history"
+    return "the portfolio" if key.owner is Owner.CAMPAIGN else "visit history"
 
 
 def system_label(key: Key) -> str | None:
     """For a filter. None where the row is about no one system."""
     if key.recommender is None and key.campaign is None and key.topic is None:
-        return "Visit history" if key.owner is Owner.DATA else None
+        return sentence(system(key)) if key.owner in (Owner.DATA, Owner.CAMPAIGN) else None
     return sentence(system(key))
+
+
+def filtered(**filters: str | None) -> str:
+    """A link to the findings under these filters."""
+    return f"#findings?{urlencode(filters)}"
 
 
 def slice_of(key: Key) -> str:

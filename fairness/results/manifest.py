@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field
 
 from fairness.ingest.checking.row_counts import RowCounts
+from fairness.ingest.checksums import InputFiles
 from fairness.ingest.completeness.records import Inventory, Shortfall
 from fairness.metrics import metrics_of_run
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
@@ -37,6 +38,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     definitions: dict[str, str]
     rows: dict[str, RowCounts]
+    files: dict[str, InputFiles] = Field(default_factory=dict)
     comparison: ComparedNight = ComparedNight()
     warnings: list[str] = Field(default_factory=list)
     limit_warnings: list[str] = Field(default_factory=list)

@@ -60,7 +60,7 @@ def test_a_concealed_finding_is_still_reported(exact, limit, label):
         and "0.49" not in page
         and "Not computed" not in page
     )
-    assert run.summary()[1].startswith(f"1. {label}")
+    assert run.summary()[1].startswith("Breach" if limit else "No limit set")
 
 
 @pytest.mark.parametrize("limit", [0.1, 0.45, 0.9])

@@ -87,10 +87,10 @@ def test_the_summary_says_what_breached_for_whom_and_by_how_much():
     assert numbers(head) == [1] and named(head, "live") == ["live"]
     assert named(first, "live", "Italy", STATUSES["breach"]) == [
         STATUSES["breach"],
-        "Italy",
         "live",
+        "Italy",
     ]
-    assert numbers(first) == [1, 0.5, 0.1, 0.35, 0.45, 0.1]
+    assert numbers(first) == [0.5, 0.1, 0.35, 0.45, 0.1]
     assert first.endswith(tell(stories(run)[0]).step)
 
 
@@ -100,7 +100,7 @@ def test_without_limits_it_says_so_and_shows_the_strongest_evidence_without_a_cl
     assert headline(run).status == "signal" and numbers(first) == [0, 2]
     [found, _] = findings(run)
     assert (found.group, found.status) == ("b", "chance")
-    assert found.label in second and found.metric.title in found.title and found.title in second
+    assert found.metric.title in found.title and "No difference is beyond chance" in second
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def test_ids_are_unique_and_every_link_stays_inside_the_page(awkward_page):
     assert max(ids.values()) == 1
     markup = awkward_page.partition("<script")[0]
     links = re.findall(r'href="([^"]*)"', markup) + re.findall(r"url\((.*?)\)", markup)
-    assert all(link.startswith("data:") or link[1:] in ids for link in links)
+    links = [link.partition("?")[0] for link in links if not link.startswith("../../index.html")]
+    assert all(link.startswith("data:") or link[1:] in {*ids, ""} for link in links)
 
 
 def test_sections_without_data_are_left_out():
@@ -133,5 +134,5 @@ def test_any_part_of_a_run_can_be_told(seed):
     ["https://a.example/{z}/{x}/{y}.png?key=1", "https://a.example/map", "https://a b/{z}{x}{y}"],
 )
 def test_tiles_need_a_plain_address(url):
-    with pytest.raises(ConfigError, match="give `tiles` as in"):
+    with pytest.raises(ConfigError, match="give `tiles` as"):
         load_config({"report": {"tiles": url}}, {"recommendations"})

@@ -80,7 +80,7 @@ def test_the_cause_is_told_in_shares_and_counts_with_a_plain_size():
     run = with_shares({"Italy": STEERED}, kind_shares=[parity("Italy", 0) | outlets])
     cause, size, lack = tell(stories(run)[0]).what
     assert named(cause, "Italy", "Mall Outlet", "Opera") == ["Mall Outlet", "Italy"]
-    assert numbers(cause) == [3, 52, 2100, 4000, 15]  # The third outlet is not named.
+    assert numbers(cause) == [1, 2, 48, 1900, 4000, 14]  # The third outlet has no part in it.
     assert numbers(size) == [(25 - 7) + (23 - 7), 100]
     assert named(lack, "Italy", "Mall Outlet", "Opera") == ["Opera", "Italy"]
     assert numbers(lack) == [20, 800, 4000, 36]
@@ -123,8 +123,8 @@ def repaired(worst_after):
 
 def test_the_cost_of_a_repair_stands_in_its_story_with_the_limit_if_it_falls_short():
     short, enough = repaired(0.2), repaired(0.05)
-    assert numbers(short.repair) == [0.5, 0.9, 0.2, 97, 0.1, 40, 38]
-    assert numbers(enough.repair) == [0.5, 0.9, 0.05, 97, 40, 38]
+    assert numbers(short.repair) == [0.5, 0.9, 0.2, 0.5, 0.1, 1, 97, 40, 38]
+    assert numbers(enough.repair) == [0.5, 0.9, 0.05, 0.1, 97, 40, 38]
     assert short.step != enough.step and not short.config
 
 

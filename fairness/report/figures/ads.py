@@ -12,7 +12,7 @@ from fairness.report.figures.marks import STYLES, Series, lines, percentage
 from fairness.report.figures.panels import Deferred, Panel
 from fairness.report.findings import comparisons
 from fairness.report.rows import Key
-from fairness.report.selecting import measured, select, split, total
+from fairness.report.selecting import leading_policies, measured, select, split, total
 from fairness.results.shareable import Results
 from fairness.stats.metric import lowered
 
@@ -58,12 +58,14 @@ def revenue(results: Results, **selection: Any) -> list[Panel]:
         if (generic := total(results, ads.GENERIC_REVENUE, topic=key.topic)) is not None:
             series.append(Series("generic ad", pd.Series(generic, list(ticks)), reference=True))
         title = _title(f"{words.name(key.topic)}: {lowered(key.metric.title)}", key)
-        panels.append(lines(title, series, _K_TITLE, "revenue", ticks=ticks, from_zero=False))
+        panels.append(
+            lines(title, series, _K_TITLE, "revenue", ticks=ticks, from_zero=False).of(key)
+        )
     return panels
 
 
 def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
-    """Each topic and attribute at the granularity of its widest gap first, then at the others."""
+    """Each topic and attribute in the cells of its leading policy first, then at the others."""
     selection = {"epsilon": None, **selection}
     sweep = ["topic", "attribute", "digits", "epsilon", "distance"]
     key = [*sweep, "group", "k"]
@@ -71,7 +73,9 @@ def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
     rows = measured(results, ads.TARGETING_RATE, **selection)
     rows = rows.merge(errors.rename(columns={"value": "se"}), on=key, how="left")
     mean = rows.groupby([*sweep, "k"], dropna=False)["value"].transform("mean")
-    rows = rows.assign(gap=(rows["value"] - mean).abs()).sort_values("gap", ascending=False)
+    cells = leading_policies(results)[["topic", "digits", "distance"]].assign(is_leading=1)
+    rows = rows.assign(gap=(rows["value"] - mean).abs()).merge(cells, how="left")
+    rows = rows.sort_values(["is_leading", "gap"], ascending=False)
     turns: Counter[tuple[str | None, str | None]] = Counter()
     panels = []
     for which, part in split(results, rows, sweep):
@@ -87,7 +91,7 @@ def targeting_rates(results: Results, **selection: Any) -> list[Panel]:
         pair = which.topic, which.attribute
         turns[pair] += 1
         panel = lines(title, series, _K_TITLE, "targeted", ticks=ticks, say=percentage)
-        panels.append((turns[pair], panel))
+        panels.append((turns[pair], panel.of(which)))
     return [panel for _, panel in sorted(panels, key=lambda turn: turn[0])]
 
 
@@ -130,7 +134,7 @@ def parity_cost(results: Results, **selection: Any) -> list[Panel]:
         part, ticks = _along_k(part)
         series = _series(part, "epsilon", lambda epsilon: f"gap at most {percentage(epsilon)}")
         title = _title(words.name(key.topic), key)
-        panels.append(lines(title, series, _K_TITLE, "revenue lost", ticks=ticks))
+        panels.append(lines(title, series, _K_TITLE, "revenue lost", ticks=ticks).of(key))
     return panels
 
 
@@ -141,6 +145,6 @@ def violating_pairs(results: Results, **selection: Any) -> list[Panel]:
         part, ticks = _along_k(part)
         series, title = _series(part, "digits", _digits), _title(words.name(key.campaign), key)
         panels.append(
-            lines(title, series, _K_TITLE, "pairs of people", ticks=ticks, say=percentage)
+            lines(title, series, _K_TITLE, "pairs of people", ticks=ticks, say=percentage).of(key)
         )
     return panels

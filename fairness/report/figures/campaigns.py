@@ -110,7 +110,7 @@ def offers(results: Results, **selection: Any) -> Sequence[Panel]:
 def make_up(results: Results, **selection: Any) -> list[Panel]:
     labels = {CENSUS_SHARE: "of the residents", USER_SHARE: "of the users"}
     return [
-        bars(words.name(key.attribute), shares, "share")
+        bars(words.name(key.attribute), shares, "share").of(key)
         for key, part in split(results, measured(results, *labels, **selection), ["attribute"])
         if len(shares := _by_group(part, labels).dropna()) and shares.shape[1] == len(labels)
     ]

@@ -9,7 +9,7 @@ import textwrap
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import matplotlib as mpl
@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 
 from fairness.report import words
 from fairness.report.maps.description import INK, MUTED
+from fairness.report.rows import Key
 
 MOST_TILES = 33
 
@@ -55,10 +56,15 @@ class Panel:
     right: float = 0.2
     below: float = 0.5
     above: float = 0.1
+    about: Key = field(default_factory=Key)
+    """For the page's filters."""
 
     @property
     def full_height(self) -> float:
         return self.below + self.height + self.above
+
+    def of(self, key: Key) -> "Panel":
+        return replace(self, about=key)
 
     def place(self, figure: Figure, x: float = 0, y: float = 0) -> None:
         width, height = figure.get_size_inches()
@@ -78,8 +84,9 @@ class Deferred(Sequence[Panel]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return [self._make(*item) for item in self._items[index]]
-        return self._make(*self._items[index])
+            return [self[at] for at in range(len(self))[index]]
+        key, *_ = item = self._items[index]
+        return self._make(*item).of(key) if isinstance(key, Key) else self._make(*item)
 
 
 class _ShownFigure(Figure):

@@ -63,7 +63,7 @@ def kl_by_group(results: Results, **selection: Any) -> list[Panel]:
         if names.duplicated().any():  # Two attributes may both have a group "other".
             names = names.mask(names.duplicated(keep=False), part["attribute"] + ": " + names)
         title = f"{key.metric.title}: {_recommender(key)}"
-        panels.append(intervals(title, list(names), part, DIVERGENCE, reach[part.index[0]]))
+        panels.append(intervals(title, list(names), part, DIVERGENCE, reach[part.index[0]]).of(key))
     return panels
 
 
@@ -136,7 +136,7 @@ def rerank_curve(results: Results, **selection: Any) -> list[Panel]:
                 DIVERGENCE,
                 note=_repair(part, accuracy),
                 finish=partial(_finish_curve, curve),
-            )
+            ).of(key)
         )
     return panels
 
@@ -174,6 +174,6 @@ def funnel(results: Results, **selection: Any) -> list[Panel]:
                 "share of fixes kept",
                 ticks={position: str(position) for position in kept.index},
                 say=percentage,
-            )
+            ).of(Key(attribute=attribute))
         )
     return panels

@@ -1,37 +1,59 @@
-"""The report's tables of fences, audiences and scanned regions."""
+"""The report's tables of campaigns, audiences and scanned regions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from markupsafe import Markup
 
 from fairness.ads.metrics import SMALLEST_K
 from fairness.ads.scan.metrics import SCAN_LLR
 from fairness.report import words
-from fairness.report.findings import comparisons
-from fairness.report.listings.listing import Listing, amount, listing, listing_of
-from fairness.report.rows import AudienceRow, FenceRow, RegionRow, ValuedRow
+from fairness.report.findings import STATUSES, comparisons
+from fairness.report.listings.listing import Cell, Listing, Rich, amount, badge, link, listing_of
+from fairness.report.lookup import lookup
+from fairness.report.rows import AudienceRow, FenceRow, PortfolioRow, RegionRow, ValuedRow
 from fairness.report.selecting import measured, scanned_rate, select
+from fairness.results.portfolio import WORST_FIRST
 from fairness.results.shareable import Results
+from fairness.tables import PORTFOLIO
 
 
-def fences(results: Results) -> Listing:
-    lowest_first = results.details["fences"].sort_values("lowest_ratio", kind="stable")
-    rows = FenceRow.read(results, lowest_first)
+def portfolio(results: Results) -> Listing:
+    found = lookup(results)
 
-    def cells(row: FenceRow) -> list[str]:
-        change = words.sentence(row.reason or "")
-        if row.proposed_audience is not None:
-            change = (
-                f"Add {words.count(row.residents_added)} residents, and drop "
-                f"{words.count(row.residents_dropped)}\nThe audience becomes "
-                f"{words.resized(row.audience, row.proposed_audience)}, and the lowest ratio "
-                f"{words.number(row.proposed_ratio)}"
-            )
-        return [
-            words.name(row.campaign),
-            f"{words.count(row.audience)}\n{words.percent(row.audience / row.market)}",
-            *map(words.number, (row.lowest_ratio, row.limit)),
-            change,
-        ]
+    def verdict(name: str) -> Cell:
+        return badge(name) if name in STATUSES else words.sentence(name)
 
-    columns = ["Campaign", "#Residents inside", "#Lowest ratio", "#Floor", "Smallest change"]
-    return listing(columns, map(cells, rows), about=rows)
+    def campaign(row: PortfolioRow) -> Rich:
+        shown = link(
+            words.name(row.campaign, 32), words.filtered(system=words.system_label(row))
+        ).shown
+        more = Markup('<span class="more">{}</span>').format(words.name(row.advertiser))
+        return Rich(shown + more, "\n".join(filter(None, [row.campaign, row.advertiser])))
+
+    def change(row: PortfolioRow) -> str:
+        own = found.first(FenceRow, campaign=row.campaign)
+        if own and own.proposed_audience:
+            return f"Audience {words.resized(own.audience, own.proposed_audience)}"
+        return words.sentence((own and own.reason) or "")
+
+    rows = PortfolioRow.read(results, results.details[PORTFOLIO.name])
+    columns: dict[str, Callable[[PortfolioRow], Cell]] = {
+        "Campaign": campaign,
+        "Market": lambda row: words.sentence(words.name(row.market_name)),
+        "Fence": lambda row: verdict(row.fence),
+        "Delivery": lambda row: verdict(row.delivery),
+        "Worst served": lambda row: words.name(row.group),
+        "#Impressions": lambda row: words.count(row.impressions),
+        "#Spend": lambda row: f"{words.count(row.spend)}\n{words.name(row.currency)}".strip(),
+        "#Residents inside": lambda row: words.count(row.audience),
+        "Proposal": change,
+    }
+    table = listing_of(rows, columns)
+    worst = (min(row.fence, row.delivery, key=WORST_FIRST.index) for row in rows)
+    return replace(
+        table, facets=[(*own, each) for own, each in zip(table.facets, worst, strict=False)]
+    )
 
 
 def audiences(results: Results) -> Listing:

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from fairness.report import words
 from fairness.report.changes import Move, drift
 from fairness.report.findings import Finding, real_first
-from fairness.report.listings.listing import Cell, Listing, amount, badge, link, listing_of
+from fairness.report.listings.listing import Cell, Listing, amount, badge, link, listing, listing_of
 from fairness.report.rows import Key, SubgroupRow
 from fairness.report.stories import Story
+from fairness.report.systems import ON_THE_FIRST_SCREEN, systems
 from fairness.report.telling import tell
 from fairness.results.shareable import Results
 from fairness.stats.intervals import LEVEL
 from fairness.stats.subgroups.confirming import FROM_SEARCH, SMALL_SUBGROUP
+from fairness.tables import PORTFOLIO
 
 _MOST_IN_A_STORY = 100
 _TOLD_IN_A_STORY = 8
@@ -21,6 +23,14 @@ _MOST_MOVES = 200
 def every_comparison(results: Results, are_simulated: bool) -> Listing:
     rows = real_first(results)
     return _table(Finding.read(results, rows[rows["simulated"] == are_simulated]))
+
+
+def other_systems(results: Results) -> Listing:
+    """Those that neither the first screen nor the portfolio has."""
+    campaigns = set(results.details[PORTFOLIO.name]["campaign"])
+    rest = [s for s in systems(results)[ON_THE_FIRST_SCREEN:] if s.key.campaign not in campaigns]
+    cells = ((each.name, badge(each.status, each.label), each.says, each.step) for each in rest)
+    return listing(["System", "Verdict", "Why", "Next"], cells)
 
 
 def of_story(story: Story) -> Listing | None:

@@ -39,6 +39,22 @@ def inputs(results: Results) -> Listing:
     )
 
 
+def files(results: Results) -> Listing:
+    def path(name: str) -> str:
+        spec = results.manifest.config["inputs"].get(name) or {}
+        return words.name(spec.get("path") or spec.get("table"), 300)
+
+    def cells(name: str) -> list[str]:
+        if (own := results.manifest.files.get(name)) is None:
+            return [name, path(name), "", "", ""]
+        kind = "\nOf the files' names, sizes and times" * own.is_of_listing
+        return [name, path(name), words.count(own.files), words.count(own.size), own.sha256 + kind]
+
+    return listing(
+        ["Input", "From", "#Files", "#Bytes", "SHA-256"], map(cells, results.manifest.rows)
+    )
+
+
 def losses(results: Results) -> Listing:
     """The largest excess first."""
     rows = results.details[LOSSES.name].sort_values(["excess", "lost"], ascending=False)

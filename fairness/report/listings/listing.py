@@ -31,8 +31,8 @@ Facets = tuple[str | None, ...]
 
 
 @cache
-def badge(status: str) -> Rich:
-    label = STATUSES[status]
+def badge(status: str, label: str = "") -> Rich:
+    label = label or STATUSES[status]
     return Rich(Markup('<span class="badge {}">{}</span>').format(status, label), label)
 
 

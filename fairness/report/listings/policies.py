@@ -7,48 +7,38 @@ from fairness.report import words
 from fairness.report.listings.listing import Cell, Listing, listing
 from fairness.report.lookup import lookup
 from fairness.report.rows import Key, ValuedRow
-from fairness.report.selecting import measured, split
+from fairness.report.selecting import leading_policies, measured, split
+from fairness.report.telling.policies import targeted
 from fairness.results.shareable import Results
 
 _ROUNDING = 1e-6
 
 
-def _prices(results: Results) -> pd.DataFrame:
-    rows = measured(results, ads.PRICE_OF_FAIRNESS, epsilon=None)
-    return rows[rows["k"] < float("inf")]
-
-
 def price(results: Results) -> Listing:
-    """One price for each topic: at the k nearest to 1, in the cells that earn most there."""
-    rows, found = _prices(results), lookup(results)
-    if (plain := rows["distance"] != "multiscale").any():
-        rows = rows[plain]
+    found = lookup(results)
 
-    def cells(key: Key, part: pd.DataFrame) -> list[Cell]:
-        k = min(part["k"], key=lambda k: (abs(k - 1), k))
-        at_k = ValuedRow.read(results, part[part["k"] == k])
-        row = max(at_k, key=lambda row: found.value(row, ads.EXPECTED_REVENUE) or 0)
-        doubt = words.sentence(row.reason or "")
+    def cells(row: ValuedRow) -> list[Cell]:
         revenues = (
             found.value(row, ads.GENERIC_REVENUE, digits=None, k=None, distance=None),
             found.value(row, ads.EXPECTED_REVENUE),
             found.value(row, ads.EXPECTED_REVENUE, k=float("inf")),
         )
         return [
-            f"{words.name(key.topic)}\n{doubt}".strip(),
+            f"{words.name(row.topic)}\n{words.sentence(row.reason or '')}".strip(),
             words.setting(row),
             *map(words.count, revenues),
             words.percent(row.value),
+            targeted(results, row),
         ]
 
+    rows = ValuedRow.read(results, leading_policies(results))
     columns = ["#No targeting", "#This policy", "#No bound", "#Price of fairness"]
-    return listing(
-        ["Topic", "Policy", *columns], (cells(*pair) for pair in split(results, rows, ["topic"]))
-    )
+    return listing(["Topic", "Policy", *columns, "It would target"], map(cells, rows), about=rows)
 
 
 def other_prices(results: Results) -> Listing:
-    rows = _prices(results)
+    rows = measured(results, ads.PRICE_OF_FAIRNESS, epsilon=None)
+    rows = rows[rows["k"] < float("inf")]
     ks = sorted(rows["k"].unique())
 
     def cells(key: Key, part: pd.DataFrame) -> list[str]:

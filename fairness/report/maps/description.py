@@ -23,12 +23,17 @@ class Tone:
     marker: Literal["", "o", "^", "v"] = ""
 
 
-PLAIN, INSIDE, PARTLY = Tone("#f0f0ee"), Tone("#b4d0e8"), Tone("#dfeaf5", hatch=".")
-ADDED, DROPPED = Tone("#f7c9a0", MUTED, hatch="/"), Tone("#7fb0d8", MUTED, hatch="x")
+PLAIN, INSIDE, PARTLY = Tone("#ebe7dc"), Tone("#8fb8dc"), Tone("#c5daed", hatch=".")
+ADDED, DROPPED = Tone("#f2a35e", MUTED, hatch="/"), Tone("#4a88bf", MUTED, hatch="x")
+OUTSIDE = Tone("#dccfb0")  # Plainly land, beside the white of water.
 BLANK = Tone("#ffffff")
 ORANGES = [Tone(fill) for fill in ("#fdf0e3", "#f9cfa6", "#f0a066", "#d56a25", "#96380a")]
 BLUES = [Tone(fill) for fill in ("#edf3fa", "#c2d9ee", "#8ab6dc", "#4a88bf", "#1b4f80")]
-EDGE = Tone("none", INK, 2.5)
+EDGE, NEW_EDGE, MARKET_EDGE = (
+    Tone("none", INK, 2.5),
+    Tone("none", ORANGE, 2.5),
+    Tone("none", "#7a4b9c", 2),
+)
 MORE, MORE_GROUND = Tone(ORANGE, ORANGE, 1.3, marker="^"), Tone("#fbe0c8")
 LESS, LESS_GROUND = Tone("#ffffff", BLUE, 1.3, marker="v"), Tone("#dfeaf5")
 

@@ -43,7 +43,7 @@ class Ground:
     def __init__(self, results: Results, most_areas: float = math.inf) -> None:
         self.results, self.place = results, cache(self._place)
         areas = results.details["areas"]
-        self._areas = areas if len(areas) <= most_areas else areas[:0]
+        self._areas = areas if len(areas) <= most_areas else _in_markets(results)[: int(most_areas)]
         tables = (
             results.details[name] for name in ("areas", "places", "scan_regions", "offer_areas")
         )
@@ -77,7 +77,7 @@ class Ground:
     @cached_property
     def whole(self) -> np.ndarray:
         """West, south, east and north of the areas."""
-        return shapely.total_bounds([area.outline for area in self.areas.values()])
+        return shapely.total_bounds([None, *(area.outline for area in self.areas.values())])
 
     def area_at(self, lat: float, lon: float) -> Site | None:
         areas, [point] = list(self.areas.values()), self.project(np.array([[lon, lat]]))
@@ -108,6 +108,14 @@ class Ground:
         shares = self.results.details["shares"].query("axis == 'location'")
         busy = shares.groupby("outcome")["target"].max().reindex(named).fillna(0)
         return list(map(self.place, busy.nlargest(_MOST_LANDMARKS).index))
+
+
+def _in_markets(results: Results) -> pd.DataFrame:
+    """The areas around each fence, those of the campaigns that matter most first."""
+    areas, fences = results.details["areas"], results.details["fences"]
+    edges = results.details["portfolio"][["campaign"]].merge(fences)["market_outline"].dropna()
+    points = shapely.STRtree(shapely.points(areas[["lon", "lat"]].to_numpy()))
+    return areas.iloc[pd.unique(points.query(shapely.from_wkb(edges.to_numpy()))[1])]
 
 
 @once_for_each_run

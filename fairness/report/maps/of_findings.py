@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import shapely
-from shapely import affinity
 
 from fairness.features.geography.fence import circle
 from fairness.report import words
@@ -20,16 +19,19 @@ from fairness.report.surplus import Surplus
 from fairness.tables import FENCE_AREAS
 
 _NUMBERED_AREAS = 10
+_SMALLEST_PART = 20  # A fence would be lost on a map that is more times as wide.
 _MOST_MARKS = 1_000
 _MOST_SHADED = 20_000
 _OUTLINED = 150  # The cells of a map that are drawn with their edges.
 _FENCE_LEGEND = [
     (tones.INSIDE, "Inside the fence"),
     (tones.PARTLY, "Partly inside"),
-    (tones.PLAIN, "Outside"),
+    (tones.OUTSIDE, "Outside"),
     (tones.ADDED, "The proposal adds it, or the rest of it"),
     (tones.DROPPED, "The proposal drops it, or the part inside"),
     (tones.EDGE, "The edge of the fence"),
+    (tones.NEW_EDGE, "The edge of the proposal"),
+    (tones.MARKET_EDGE, "The edge of its market"),
 ]
 
 
@@ -54,31 +56,50 @@ def surplus_map(ground: Ground, surplus: Surplus, numbered: list[str], against: 
     return drawn
 
 
-def fence_map(ground: Ground, fence: FenceRow, numbered: Sequence[str | None] = ()) -> Map | None:
-    if not ground.areas:
-        return None
-    elsewhere = {0: (tones.PLAIN, "Outside the fence"), 1: (tones.INSIDE, "Inside the fence")}
-    drawn = Map(ground.whole, other_areas=elsewhere[int(fence.inside_elsewhere or 0)])
+def fence_map(
+    ground: Ground, fence: FenceRow, numbered: Sequence[tuple[str | None, str]] = ()
+) -> Map | None:
+    """`numbered` has an area and a name for each row. It frames the fence and its market."""
     listed = lookup(ground.results).part(FENCE_AREAS, campaign=fence.campaign)
+    elsewhere = {0: (tones.OUTSIDE, "Outside the fence"), 1: (tones.INSIDE, "Inside the fence")}
+    drawn, framed = Map(ground.whole, other_areas=elsewhere[int(fence.inside_elsewhere or 0)]), []
     columns = ["area", "inside", "proposed", "residents"]
     for area, inside, proposed, residents in listed[columns].to_numpy():
-        tone = tones.INSIDE if inside == 1 else tones.PARTLY if inside else tones.PLAIN
-        tone = tones.ADDED if proposed > inside else tones.DROPPED if proposed < inside else tone
+        tone = tones.INSIDE if inside == 1 else tones.PARTLY if inside else tones.OUTSIDE
+        if fence.proposed_outline is None:
+            tone = (
+                tones.ADDED if proposed > inside else tones.DROPPED if proposed < inside else tone
+            )
         if site := ground.areas.get(area):
             note = f"{words.percent(inside)} inside the fence; {words.count(residents)} residents"
             drawn.areas[site.area] = tone, note
-    sites = list(map(ground.areas.get, numbered))
+            framed.append(site.outline)
+    if not ground.areas or (len(listed) and not framed):
+        return None
+    sites = [
+        (site := ground.areas.get(area)) and replace(site, label=name) for area, name in numbered
+    ]
     drawn.number(sites)
+    edges = fence.market_outline, fence.outline, fence.proposed_outline
+    for edge, tone in zip(edges, (tones.MARKET_EDGE, tones.EDGE, tones.NEW_EDGE), strict=True):
+        if edge is not None:
+            drawn.shapes.append((shapely.transform(shapely.from_wkb(edge), ground.project), tone))
+    framed += [*(shape for shape, _ in drawn.shapes), *(site.outline for site in sites if site)]
+    own = shapely.total_bounds(framed) if framed else ground.whole
+    is_lost = _span(ground.whole) > _SMALLEST_PART * _span(own)
+    drawn.frame = own if fence.market_outline or is_lost else _around(own, ground.whole)
     used = {tone for tone, _ in (drawn.other_areas, *drawn.areas.values())}
-    if fence.outline is not None:
-        outline = shapely.transform(shapely.from_wkb(fence.outline), ground.project)
-        drawn.shapes.append((outline, tones.EDGE))
-        used.add(tones.EDGE)
-        if not fence.inside_elsewhere:
-            framed = [affinity.scale(outline, 1.5, 1.5), *(site.outline for site in sites if site)]
-            drawn.frame = shapely.total_bounds(framed)
+    used |= {tone for _, tone in drawn.shapes}
     drawn.legend = [(tone, name) for tone, name in _FENCE_LEGEND if tone in used]
     return drawn
+
+
+def _span(frame: np.ndarray) -> float:
+    return float(np.ptp(frame.reshape(2, 2), axis=0).max())
+
+
+def _around(*frames: np.ndarray) -> np.ndarray:
+    return np.asarray(shapely.total_bounds([shapely.box(*frame) for frame in frames]))
 
 
 def exposure_map(ground: Ground, ratios: Sequence[ValuedRow]) -> Map | None:
@@ -99,7 +120,7 @@ def regions_map(ground: Ground, regions: Sequence[RegionRow]) -> Map | None:
     sites = [ground.areas.get(row.area) or _circle(ground, row) for row in regions]
     if not (outlines := [site.outline for site in sites if site]):
         return None
-    frame = ground.whole if ground.areas else shapely.total_bounds(outlines)
+    frame = _around(shapely.total_bounds(outlines), *[ground.whole] * bool(ground.areas))
     rate = scanned_rate(ground.results, regions[0])
     sides = ("Higher", "Lower") if regions[0].topic else ("Targeted more", "Targeted less")
     drawn = Map(frame, [*zip((MORE, LESS), sides, strict=True)])

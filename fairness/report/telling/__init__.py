@@ -6,7 +6,16 @@ from dataclasses import replace
 from fairness.report import words
 from fairness.report.findings import Finding
 from fairness.report.stories import Story
-from fairness.report.telling import campaigns, models, offers, places, policies, rates, subgroups
+from fairness.report.telling import (
+    campaigns,
+    fences,
+    models,
+    offers,
+    places,
+    policies,
+    rates,
+    subgroups,
+)
 from fairness.report.telling.parts import Telling
 from fairness.stats.causes import WHY_UNDECIDED, Cause
 from fairness.stats.subgroups.confirming import FROM_SEARCH
@@ -16,7 +25,8 @@ _TELLERS: dict[str, Callable[[Story], Telling]] = {
     "quality": models.quality,
     "release": models.release,
     "exposure": models.exposure,
-    "fence": campaigns.fence,
+    "fence": fences.tell,
+    "portfolio": campaigns.portfolio,
     "delivery": campaigns.delivery,
     "offer": offers.tell,
     "regions": campaigns.regions,
@@ -32,7 +42,9 @@ def tell(story: Story) -> Telling:
     """The step for a breach is its teller's. Other verdicts have steps of their own."""
     lead = story.lead
     if lead.is_unmeasured:
-        step = "Add the inputs that this metric needs, or correct the limit's name."
+        step = "Treat it as open, and give what it lacks."
+        if lead.has(Cause.UNMEASURED):
+            step = "Add the inputs that this metric needs, or correct the limit's name."
         return Telling([words.stated(lead.reason)], step=step)
     if lead.group_source == FROM_SEARCH:
         return subgroups.tell(story)

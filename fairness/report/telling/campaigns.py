@@ -1,4 +1,4 @@
-"""Stories of a fence, of a delivery, and of regions that are treated differently."""
+"""Stories of a delivery, of all deliveries together, and of regions treated differently."""
 
 import math
 from dataclasses import replace
@@ -6,55 +6,20 @@ from dataclasses import replace
 from fairness.ads.metrics import ELIGIBLE_SHARE, IMPRESSION_SHARE
 from fairness.report import words
 from fairness.report.listings.listing import amount, listing
-from fairness.report.maps.of_findings import fence_map, regions_map
-from fairness.report.rows import FenceGapRow, FenceRow, RegionRow
+from fairness.report.maps.of_findings import regions_map
+from fairness.report.rows import RegionRow
 from fairness.report.selecting import scanned_rate
 from fairness.report.stories import Story
 from fairness.report.telling import rates
 from fairness.report.telling.parts import Details, Telling, numbered
 from fairness.stats.metric import lowered
 
-_WIDENS = (
-    "An area widens the gap if many of the group live there and it is left out, or if few do and "
-    "it is inside."
-)
 
-
-def fence(story: Story) -> Telling:
-    own = story.lookup.first(FenceRow, campaign=story.lead.campaign)
-    repair = "No change was worked out. A run proposes one for a fence that is past its limit."
-    step = "Redraw the fence so that it takes in more of the areas that are listed."
-    if own and own.proposed_audience is not None:
-        repair = (
-            f"The smallest change that meets a floor of {own.limit:g} adds "
-            f"{words.count(own.residents_added)} residents and drops "
-            f"{words.count(own.residents_dropped)}. The audience goes from "
-            f"{words.count(own.audience)} to "
-            f"{words.resized(own.audience, own.proposed_audience)}."
-        )
-        step = "Redraw the fence. proposed_fences.csv, beside this report, lists the areas to use."
-    elif own and own.reason:
-        repair = words.stated(own.reason, 400)
-
-    def details() -> Details:
-        key = story.lead.cells(["campaign", "attribute", "group"])
-        gaps = sorted(story.lookup.rows(FenceGapRow, **key), key=lambda gap: -gap.part)
-        drawn = fence_map(story.ground, own, [gap.area for gap in gaps]) if own else None
-        cells = (
-            [
-                words.area(gap),
-                words.percent(gap.inside),
-                words.count(gap.group_residents),
-                words.count(gap.residents),
-                words.percent(gap.part),
-            ]
-            for gap in gaps
-        )
-        columns = ["Area", "#Inside", "#In the group", "#Residents", "#Part of gap"]
-        return numbered(columns, cells, drawn, _WIDENS)
-
-    what = rates.sentences(story) or [story.lead.metric.sentence]
-    return Telling(what, repair, step, title="The areas behind the gap", details=details)
+def portfolio(story: Story) -> Telling:
+    row = story.lead
+    ads = words.count((row.value or 0) * (row.users or 0))
+    what = f"{ads} of {words.count(row.users)} ads keep their variance {words.whom(row)}."
+    return Telling([what], step="Start with the largest campaigns whose delivery breaches.")
 
 
 def delivery(story: Story) -> Telling:
@@ -103,8 +68,8 @@ def _against_the_audience(story: Story) -> Telling:
     got, due = (story.lookup.groups(row, each) for each in (IMPRESSION_SHARE, ELIGIBLE_SHARE))
     groups = sorted(got.keys() & due.keys(), key=lambda g: (got[g].value - due[g].value, g))
     what = [
-        f"{words.whom(got[group])} had {words.percent(got[group].value)} of the impressions, "
-        f"and is {words.percent(due[group].value)} of the eligible audience."
+        f"{words.whom(got[group])} had {words.estimate(got[group], IMPRESSION_SHARE)} of the "
+        f"impressions, and is {words.percent(due[group].value)} of the eligible audience."
         for group in dict.fromkeys(groups[:1] + groups[-1:])
     ]
     repair = ""

@@ -11,7 +11,7 @@ from fairness.report.rows import AreaRow, Key, MeasurementRow
 from fairness.report.stories import Story
 from fairness.report.telling import rates
 from fairness.report.telling.parts import NOT_MEASURED, Details, Telling, numbered
-from fairness.report.telling.repairs import rerank_config, reranking
+from fairness.report.telling.repairs import Repair, rerank_config
 from fairness.results.shareable import Results
 from fairness.stats.metric import lowered
 
@@ -73,16 +73,13 @@ def release(story: Story) -> Telling:
 
 
 def exposure(story: Story) -> Telling:
-    row, repair, config = story.lead, reranking(story), ""
+    row, repair = story.lead, Repair.of(story)
     what = [story.lead.metric.sentence]
     if row.value is not None:
         what = [
             f"{_venues(story, row)} are shown {words.count(100 * row.value)} times for every "
             "100 that their share of visits would give them."
         ]
-    if not repair:
-        repair = NOT_MEASURED
-        config = rerank_config(EXPOSURE_RATIO, row.attribute)
 
     def details() -> Details:
         found = story.lookup.groups(row, row.metric).values()
@@ -94,8 +91,17 @@ def exposure(story: Story) -> Telling:
         )
         return numbered(["Venues", "#Shown over visited", "#Visitors"], cells, drawn)
 
-    step = "Give these venues more room in the model, or re-rank for exposure, which uses no group."
-    return Telling(what, repair, step, config, f"Venues by {words.name(row.attribute)}", details)
+    advice = repair.advice if repair else "Or re-rank for exposure, which uses no group."
+    step = f"Give these venues more room in the model. {advice}".strip()
+    config = repair.config if repair else rerank_config(EXPOSURE_RATIO, row.attribute)
+    return Telling(
+        what,
+        repair.cost if repair else NOT_MEASURED,
+        step,
+        config,
+        f"Venues by {words.name(row.attribute)}",
+        details,
+    )
 
 
 def _venues(story: Story, row: Key) -> str:

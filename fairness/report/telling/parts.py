@@ -37,3 +37,4 @@ class Telling:
     """The name of a figure, which is drawn for the story's system, attribute and rate."""
     maps: Callable[[], dict[str, Map]] = dict
     """By title. They stand side by side."""
+    has_proposal: bool = False

@@ -18,7 +18,7 @@ from fairness.report.places import places
 from fairness.report.stories import Story
 from fairness.report.surplus import Share, Surplus
 from fairness.report.telling.parts import NOT_MEASURED, Details, Telling, numbered
-from fairness.report.telling.repairs import reaches_the_limit, rerank_config, reranking
+from fairness.report.telling.repairs import Repair, rerank_config
 from fairness.stats.metric import Metric
 
 _NUMBERED = 5  # Of those shown too much, and again of those shown too little.
@@ -37,25 +37,31 @@ _OTHER_TARGET = "in the target", "Target"
 def tell(story: Story) -> Telling:
     row, surplus = story.lead, story.surplus
     what = [*_shown(story, surplus), *_geography(story)] if surplus else _geography(story)
-    repair, config = reranking(story), ""
+    repair, favoured = Repair.of(story), _favoured(surplus)
     if story.lead.simulated:
         step = "Nobody was shown this. Weigh it if you plan to ship a model of this kind."
-    elif repair and reaches_the_limit(story):
-        step = "Mend what causes this in the model, or serve the re-ranking that this run stored."
-    elif repair:
-        step = "Mend what causes this in the model. The re-ranking is not shown to be enough."
     else:
-        step = "Ask the model's owner why it favours these places, and measure a repair."
-        repair = NOT_MEASURED
-        config = rerank_config(row.metric if surplus else PARITY_KL, row.attribute)
+        whom = f" for {words.name(row.group)}" * bool(row.group)
+        advice = repair.advice if repair else "Measure a repair too."
+        step = f"Find what makes the model favour {favoured}{whom}, and mend it. {advice}".strip()
+    config = rerank_config(row.metric if surplus else PARITY_KL, row.attribute)
     return Telling(
         what or [story.lead.metric.sentence],
-        repair,
+        repair.cost if repair else NOT_MEASURED * (not row.simulated),
         step,
-        config,
+        repair.config if repair else config * (not row.simulated),
         "Shown more ▲ and less ▼",
         lambda: _details(story, surplus) if surplus and len(surplus.named) else (None, None),
     )
+
+
+def _favoured(surplus: Surplus | None) -> str:
+    if surplus is None:
+        return "some places"
+    if surplus.cause:
+        return surplus.cause.place.name
+    most = [s for s in surplus.shares(surplus.most(3)) if s.shown - s.expected > surplus.margin]
+    return words.listed([share.place.name for share in most], 3) or "some places"
 
 
 def _target(story: Story) -> tuple[str, str]:
@@ -98,7 +104,7 @@ def _shown(story: Story, surplus: Surplus) -> list[str]:
         return abs(share.shown - share.expected) > surplus.margin
 
     if cause := surplus.cause:
-        said = [told(cause, cause.place.name, "get")]
+        said = [told(cause, cause.place.name, "get" if cause.places > 1 else "gets")]
     else:
         said = list(map(told, filter(is_sure, surplus.shares(surplus.most(1)))))
     said += [told(s, verb="gets only") for s in surplus.shares(surplus.least(1)) if is_sure(s)]

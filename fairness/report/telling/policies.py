@@ -2,12 +2,34 @@
 
 from dataclasses import replace
 
-from fairness.ads.metrics import PRICE_OF_FAIRNESS
+from fairness.ads.metrics import PRICE_OF_FAIRNESS, TARGETING_RATE
 from fairness.report import words
-from fairness.report.rows import MeasurementRow
+from fairness.report.lookup import lookup
+from fairness.report.rows import Key, MeasurementRow, ValuedRow
+from fairness.report.selecting import POLICY
 from fairness.report.stories import Story
 from fairness.report.telling import rates
 from fairness.report.telling.parts import NOT_MEASURED, Telling
+from fairness.results.shareable import Results
+
+
+def in_a_sentence(results: Results, price: ValuedRow) -> str:
+    """One policy's price, and whom that same policy would target."""
+    said = (
+        f"The best policy that treats similar people alike ({words.setting(price)}) gives up "
+        f"{words.percent(price.value)} of what targeting gains"
+    )
+    return f"{said}, and would target {own}." if (own := targeted(results, price)) else f"{said}."
+
+
+def targeted(results: Results, policy: Key) -> str:
+    """The two groups that are furthest apart, of any one attribute."""
+    rows = lookup(results).rows(ValuedRow, metric=TARGETING_RATE.name, **policy.cells(POLICY))
+    rows = sorted((row for row in rows if row.value is not None), key=lambda row: row.value)
+    ends = ([row for row in rows if row.attribute == each.attribute] for each in rows)
+    widest = max(ends, key=lambda own: own[-1].value - own[0].value, default=[])
+    both = dict.fromkeys(widest[-1:] + widest[:1])
+    return " and ".join(f"{words.estimate(row, row.metric)} of {words.whom(row)}" for row in both)
 
 
 def policy(story: Story) -> Telling:
@@ -19,8 +41,14 @@ def policy(story: Story) -> Telling:
         for before in [found.value(each, each.metric, epsilon=None)]
         if each.epsilon is not None and each.value is not None and before is not None
     ]
+    told, which = rates.tell(story), f"This is the policy at {words.setting(story.lead)}"
+    if (
+        price := found.value(story.lead, PRICE_OF_FAIRNESS, attribute=None, group=None)
+    ) is not None:
+        which += f", which gives up {words.percent(price)} of what targeting gains"
     return replace(
-        rates.tell(story),
+        told,
+        what=[f"{which}. {told.what[0]}", *told.what[1:]],
         repair=" ".join(costs) or NOT_MEASURED,
         config="" if costs else "[ads.parity]\nepsilon = [0.02]",
         step="Nobody was shown this. Before you serve such a policy, lower k or cap the gap.",

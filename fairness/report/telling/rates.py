@@ -1,7 +1,8 @@
 """A gap or a ratio, told by the groups' own rates."""
 
 from fairness.report import words
-from fairness.report.listings.listing import Listing, amount, listing
+from fairness.report.caveats import how_estimated
+from fairness.report.listings.listing import Cell, Listing, amount, listing
 from fairness.report.rows import ValuedRow
 from fairness.report.stories import Story
 from fairness.report.telling.parts import Telling
@@ -38,24 +39,30 @@ def sentences(story: Story) -> list[str]:
     if rate is None or row.group not in rates:
         return []
     own = rates.pop(row.group)
-    value = words.amount(own.value, rate) + _people(own, rate)
+    value = words.estimate(own, rate) + _people(own, rate)
     said = [rate.reading.format(who=words.whom(row), value=value)]
     if rates:
         ends = dict.fromkeys(end(rates, key=lambda g: rates[g].value) for end in (min, max))
-        spread = (f"{words.amount(rates[g].value, rate)} for {words.name(g)}" for g in ends)
+        spread = (f"{words.estimate(rates[g], rate)} for {words.name(g)}" for g in ends)
         opening = "The other groups range from" if len(ends) > 1 else "That compares with"
         said.append(f"{opening} {' to '.join(spread)}.")
     every = story.lookup.peers(row, rate)
     if hidden := [each.group for each in every if each.has(Cause.CONCEALED)]:
         said.append(f"The rate for {words.listed(hidden, 3)} is concealed, and counts too.")
-    return [" ".join(said)]
+    how = (
+        how_estimated(story.results, row.attribute)
+        * (own.low != own.high)
+        * (row.group_source == "inferred")
+    )
+    return [" ".join(said), *filter(None, [how])]
 
 
 def _people(row: ValuedRow, rate: Metric) -> str:
     if not (rate.counts_people and row.users):
         return ""
-    if row.low is not None and row.group_source != "census":
-        return f" (of about {words.about(row.users)} whose group is estimated)"
+    if row.low is not None:
+        whose = "" if row.group_source == "census" else " whose group is estimated"
+        return f" (of about {words.about(row.users)}{whose})"
     return f" ({words.count(row.value * row.users)} of {words.count(row.users)})"
 
 
@@ -64,15 +71,16 @@ def _table(story: Story) -> Listing | None:
     if rate is None:
         return None
     rows = sorted(rates.values(), key=lambda row: row.value)[:_MOST_GROUPS]
-    return listing(
-        ["Group", f"#{rate.title}", "#That is", "#Of people"],
-        (
-            [
-                words.name(row.group),
-                amount(row.value, rate),
-                words.count(row.value * (row.users or 0) if rate.counts_people else None),
-                words.count(row.users),
-            ]
-            for row in rows
-        ),
-    )
+    is_estimated = any(row.low != row.high for row in rows)
+
+    def cells(row: ValuedRow) -> list[Cell]:
+        if is_estimated:
+            ends = (row.value if end is None else end for end in (row.low, row.high))
+            return [*(amount(end, rate) for end in ends), words.about(row.users or 0)]
+        people = row.value * (row.users or 0) if rate.counts_people else None
+        return [amount(row.value, rate), words.count(people), words.count(row.users)]
+
+    columns = [f"#{rate.title}", "#That is", "#Of people"]
+    if is_estimated:
+        columns = ["#Lower estimate", "#Higher estimate", "#People, roughly"]
+    return listing(["Group", *columns], ([words.name(row.group), *cells(row)] for row in rows))

@@ -1,7 +1,7 @@
 // Draws what `maps/description.py` describes, as SVG. A point is in metres, and a pixel's y runs down.
 
 const EARTH = 6378137, WORLD = 2 * Math.PI * EARTH, TILE = 256, DEEPEST_TILES = 19;
-const LETTER = 6.6, LINE = 15, SMALLEST_SPAN = 600, MOST_LABELS = 22, FOLDED_SIZE = [520, 440], STEP = 120;
+const LETTER = 6.6, LINE = 15, SMALLEST_SPAN = 600, MOST_LABELS = 22, PRINTED_SIZE = [520, 440], STEP = 120;
 const HATCHES = {".": "M3 3h1v1h-1z", "/": "M0 7L7 0", x: "M0 7L7 0M0 0L7 7"};
 const MARKERS = {"^": "M0-5.8L5 2.9H-5z", v: "M0 5.8L5-2.9H-5z", o: "M-5 0a5 5 0 0 0 10 0a5 5 0 0 0-10 0"};
 let patternCount = 0;
@@ -110,6 +110,12 @@ class MapView {
       "↓": ["Move south", () => this.move(0, STEP)], "→": ["Move east", () => this.move(STEP, 0)],
       Reset: ["Reset the map", () => this.reset()],
     };
+    const keys = {ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", ArrowRight: "→", "+": "+", "-": "−"};
+    this.canvas.onkeydown = event => {
+      if (!keys[event.key] || event.target !== this.canvas || event.altKey || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      controls[keys[event.key]][1]();
+    };
     return Object.entries(controls).map(([text, [ariaLabel, act]]) => Object.assign(button(text, act), {ariaLabel}));
   }
 
@@ -132,7 +138,7 @@ class MapView {
     this.canvas.onpointerleave = event => event.pointerType === "touch" || this.tip.replaceChildren();
     this.canvas.addEventListener("focusout", () => this.tip.replaceChildren());
     // A frame later, the browser has scrolled to what took the focus.
-    this.canvas.addEventListener("focusin", ({target}) => requestAnimationFrame(() => {
+    this.canvas.addEventListener("focusin", ({target}) => target === this.canvas || requestAnimationFrame(() => {
       const dot = target.querySelector("circle").getBoundingClientRect();
       this.point(dot.x + dot.width / 2, dot.y + dot.height / 2);
     }));
@@ -146,9 +152,9 @@ class MapView {
     Object.assign(this.tip.style, {left: `${left}px`, top: `${top}px`, translate: `${inward(left, frame.width)} ${inward(top, frame.height)}`});
   }
 
-  reset() {
+  reset(size) {
     const [west, south, east, north] = this.map.frame;
-    const [width, height] = (this.size = this.canvas.closest("details:not([open])") ? FOLDED_SIZE : [this.canvas.clientWidth, this.canvas.clientHeight]);
+    const [width, height] = (this.size = size ?? (this.canvas.clientHeight > 100 ? [this.canvas.clientWidth, this.canvas.clientHeight] : PRINTED_SIZE));
     this.drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
     this.show([(west + east) / 2, (south + north) / 2], 1.16 * Math.max((east - west) / width, (north - south) / height, SMALLEST_SPAN / width));
   }
@@ -198,9 +204,9 @@ class MapView {
 
 const mapViews = new WeakMap();
 
-function drawMap(root) {
+function drawMap(root, size) {
   if (!mapViews.has(root)) mapViews.set(root, new MapView(root));
-  mapViews.get(root).reset();
+  mapViews.get(root).reset(size);
 }
 
 // A map is drawn once it has a size, and again when that changes, as when a phone is turned.
@@ -209,6 +215,6 @@ function showMap(root) {
   new ResizeObserver(() => {
     if (!root.clientWidth || root.clientWidth === width || matchMedia("print").matches) return;
     width = root.clientWidth;
-    requestAnimationFrame(() => drawMap(root));
+    requestAnimationFrame(() => unfolded || drawMap(root));
   }).observe(root);
 }

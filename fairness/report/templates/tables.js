@@ -4,17 +4,18 @@ const MORE_ROWS = 100;
 const collator = new Intl.Collator("en", {numeric: true});
 const valueOf = cell => (Array.isArray(cell) ? cell[1] : cell);
 
+// A percentage, or a difference in points, is a share.
 function numberOf(cell) {
   const value = valueOf(cell);
-  return typeof value === "number" ? value : parseFloat(value.replace("−", "-").replace("∞", "Infinity").replace(/[,<>]/g, ""));
+  if (typeof value === "number") return value;
+  const text = value.split("\n")[0].replace("−", "-").replace("∞", "Infinity").replace(/[,<>]/g, "");
+  return /%|points/.test(text) ? Number(`${parseFloat(text)}e-2`) : parseFloat(text);
 }
 
 function csvField(value, isNumber) {
-  if (value === "–") value = "";
-  else if (isNumber) value = String(value).replaceAll("−", "-").replace(/(?<=\d),(?=\d)/g, "");
+  if (isNumber && !isNaN(numberOf(value))) return String(numberOf(value));
   // A spreadsheet would run a name such as =1+1.
-  else value = String(value).replace(/^(?=\s*[=+\-@])/, "'");
-  return `"${value.replaceAll('"', '""')}"`;
+  return value === "–" ? "" : `"${value.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
 }
 
 class Table {
@@ -74,14 +75,12 @@ class Table {
     const isSplit = this.headings.map((_, column) => this.rows.some(row => String(valueOf(row[column])).includes("\n")));
     const line = (cells, isNumber) => cells.flatMap((cell, column) => {
       const [head, ...rest] = String(valueOf(cell)).split("\n");
-      return (isSplit[column] ? [head, rest.join("; ")] : [head]).map(value => csvField(value, isNumber[column]));
+      return [csvField(head, isNumber[column]), ...(isSplit[column] ? [csvField(rest.join("; "))] : [])];
     });
     const header = this.headings.map(({textContent}, column) => (isSplit[column] ? `${textContent}\nDetails of ${textContent}` : textContent));
+    const systems = this.kept.map(at => this.facets[at]?.[0] ?? this.root.closest("[data-system]")?.dataset.system ?? "");
     const lines = [line(header, []), ...this.kept.map(at => line(this.rows[at], this.isNumber))];
-    const file = new Blob(["\ufeff", lines.map(line => `${line.join(",")}\r\n`).join("")], {type: "text/csv"});
-    const download = `${this.root.dataset.title.toLowerCase().replace(/[^a-z0-9]+/g, " ").trim().replaceAll(" ", "-")}.csv`;
-    const href = URL.createObjectURL(file);
-    element("a", {href, download}).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    if (systems.some(Boolean)) ["System", ...systems].forEach((system, at) => lines[at].push(csvField(system)));
+    save(`${new Set(systems).size === 1 ? systems[0] : ""} ${this.root.dataset.title}`, lines.map(line => `${line.join(",")}\r\n`).join(""));
   }
 }
