@@ -54,8 +54,9 @@ setup(
             "hypothesis",
             "moto[s3]>=5.1",
             "mypy~=2.5.0",
-            "playwright",
+            "playwright>=1.60,<1.64",  # Later ones cannot drive Debian's Firefox.
             "pyiceberg[sql-sqlite]",
+            "pypdf",
             "pytest",
             "pytest-xdist",
             "ruff~=0.17.8",

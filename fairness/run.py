@@ -69,9 +69,8 @@ class Run:
             return summary(self._results)
         counts = self._results.measurements["verdict"].value_counts()
         verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-        return [
-            f"The run {'fails' if self.failed else 'does not fail'}. Verdicts: {verdicts or 0}."
-        ]
+        outcome = "fails" if self.failed else "does not fail"
+        return [f"The run {outcome}. Verdicts: {verdicts or 0}."]
 
     def table(self, name: str) -> pd.DataFrame:
         """A shareable detail table, such as shares, drift or breaches."""

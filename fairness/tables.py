@@ -192,7 +192,7 @@ TUNING = Table(
 # `kl` is the criterion's divergence after re-ranking, averaged over its slices by their users.
 # It and the rest are measured on what is `held_out` of the fit: "users", "days" or "nothing".
 # `score_kept` is the share of the original lists' score; `mrr` needs held-out visits. Under a
-# limit, `worst_excess` is the worst harm less chance, and `worst_high` its interval's upper end.
+# limit, `worst_excess` is the worst harm less chance, and `worst_high` how high it could be.
 RERANK_CURVE = Table(
     "rerank_curve",
     key={"metric": _TEXT, "recommender": _TEXT, "attribute": _TEXT, "strength": _NUMBER},

@@ -21,6 +21,9 @@ DATE = dt.date(2026, 3, 9)
 GRID = {"kind": "square", "centre": [48.2, 16.37], "side_m": 15_000, "cells": 64}
 CLASSES = ["museum", "park", "café", "church", "shop"]
 INF = float("inf")
+LEFT_OUT = {"is_left_out": True, "neighbourhoods": 1, "areas": 1}
+BREACHING = {"market_name": "the whole census", "fence": "breach", "delivery": "breach"}
+BREACHING |= {"audience": 8_560_072, "impressions": 12_345_678, "spend": 8_769, "currency": "USD"}
 AWKWARD_NAMES = ["<b>x</b>", "$x$", "=1+1", "_x", r"$\frac{$", "日本", "الإمارات", "W" * 300]
 
 
@@ -37,7 +40,7 @@ def stored(measurements=(), *, limits=None, locations=GRID, criteria=(), manifes
         "seed": 1,
         "config": config,
         "versions": {"placefair": "0.1.0"},
-        "definitions": {},
+        "definitions": {"*": "same"},
         "rows": {"checkins": RowCounts(read=1000, kept=990, set_aside={"bad_time": 10})},
     }
     rows = tables.MEASUREMENTS.conform(measurements)
@@ -195,7 +198,12 @@ def _campaign(groups, campaign):
         "areas": areas,
         "fences": [own | sizes | ratios],
         "fence_areas": [own | a | {"inside": 1 - at, "proposed": 1} for at, a in enumerate(areas)],
-        "fence_gaps": [own | areas[-1] | gap | {"inside": 0, "part": 1}],
+        "fence_neighbourhoods": [
+            own | gap | LEFT_OUT | dict.fromkeys(["area", "neighbourhood"], areas[-1]["area"])
+        ],
+        "portfolio": [
+            own | BREACHING | {"position": 0, "advertiser": groups[0], "group": groups[0]}
+        ],
         "scan_regions": [own | areas[0] | {"rank": 1, "rate": 0.1, "rate_outside": 0.4}],
     }
 
@@ -286,10 +294,9 @@ def many_campaigns(count, side, groups=5):
         inside.append(
             chosen.assign(inside=1, residents=rng.integers(9000, size=len(chosen)), **own)
         )
-        gap = own | {"attribute": "race", "group": names[shares.argmin()], "inside": 1}
-        gaps.append(
-            chosen[:10].assign(**gap, residents=900, group_residents=90, part=rng.random(10))
-        )
+        gap = own | {"attribute": "race", "group": names[shares.argmin()], **LEFT_OUT}
+        places = chosen[:12].rename(columns={"name": "neighbourhood"})
+        gaps.append(places.assign(**gap, residents=4_321, group_residents=90))
         fences.append(own | {"market": 9e6, "audience": 4e5, "inside_elsewhere": 0})
     return stored(
         rows,
@@ -297,5 +304,6 @@ def many_campaigns(count, side, groups=5):
         areas=areas.assign(outline=shapely.to_wkb(outlines)),
         fences=fences,
         fence_areas=pd.concat(inside),
-        fence_gaps=pd.concat(gaps),
+        fence_neighbourhoods=pd.concat(gaps),
+        portfolio=[own | BREACHING | {"position": at} for at, own in enumerate(fences)],
     )

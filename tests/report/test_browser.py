@@ -1,26 +1,20 @@
-"""The page as headless Chromium shows it, and as a reader uses it."""
+"""The page as Chromium and Firefox show it, and as a reader uses it."""
 
 import csv
 import io
 import re
-import shutil
 from dataclasses import replace
 from math import asinh, pi, radians, tan
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fairness.report.page import render
+from tests.report.conftest import DESKTOP, PHONE
 from tests.report.packed import table_in, unpacked
-from tests.report.stored import AWKWARD_NAMES, many_campaigns
+from tests.report.stored import AWKWARD_NAMES, compared, stored
 
-CHROMIUM = shutil.which("chromium")
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
-
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on the PATH"),
-]
+pytestmark = pytest.mark.slow
 
 UNFOLD = "document.querySelectorAll('.section, .story').forEach(part => part.open = true)"
 
@@ -36,59 +30,29 @@ SMALLEST_FIGURE_TEXT = """Math.min(...[...document.querySelectorAll("figure text
 }))"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page offline. It must ask for nothing but mocked tiles, and raise no complaint."""
-    context, complaints = browser.new_context(offline=True, viewport=DESKTOP), []
-
-    def opened(html, anchor=""):
-        path = tmp_path / "report.html"
-        path.write_text(html, encoding="utf-8")
-        page = context.new_page()
-        own = ("file:", "blob:", "data:", "http://127.0.0.1")
-        page.on("request", lambda r: r.url.startswith(own) or complaints.append(r.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.goto(path.as_uri() + anchor)
-        page.wait_for_selector(".has-script")
-        return page
-
-    opened.context = context
-    yield opened
-    context.close()
-    assert complaints == []
-
-
 @pytest.fixture
 def page(show, awkward_page):
     return show(awkward_page)
-
-
-@pytest.fixture(scope="module")
-def campaigns():
-    return many_campaigns(30, side=4)
-
-
-@pytest.fixture(scope="module")
-def campaigns_page(campaigns):
-    return render(campaigns)
 
 
 def column(page, at):
     return page.locator(f"#comparisons td:nth-child({at})").all_inner_texts()
 
 
+def saved(page, button):
+    """Firefox does not tell its driver of a download, so the page is asked."""
+    page.evaluate("""() => {
+        const address = URL.createObjectURL;
+        URL.createObjectURL = blob => address(window.blob = blob);
+        HTMLAnchorElement.prototype.click = function () { window.fileName = this.download; };
+    }""")
+    button.click()
+    name, text = page.evaluate("async () => [fileName, await blob.text()]")
+    return name, list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
 def downloaded(page):
-    with page.expect_download() as download:
-        page.locator("#comparisons").get_by_role("button", name="Download CSV").click()
-    text = download.value.path().read_text(encoding="utf-8-sig")
-    return list(csv.DictReader(io.StringIO(text)))
+    return saved(page, page.locator("#comparisons").get_by_role("button", name="Download CSV"))[1]
 
 
 def test_names_stay_text_in_the_page_the_figures_and_the_downloads(page):
@@ -171,6 +135,7 @@ def test_a_map_gives_values_as_text_to_a_pointer_and_to_the_keyboard(show, campa
     expect(drawn.locator(".tip")).to_be_hidden()
     drawn.get_by_label("Zoom in").focus()
     page.keyboard.press("Shift+Tab")
+    expect(drawn.locator(".canvas")).to_have_css("outline-style", "solid")
     expect(drawn.locator(".tip")).to_contain_text(re.compile("<b>x</b>100%"))
 
 
@@ -231,23 +196,55 @@ def test_tiles_lie_under_the_ground_that_they_show(show, campaigns):
     assert url in asked
 
 
-def test_a_print_has_the_map_of_each_breach_also_of_those_that_are_folded(show, campaigns_page):
+def test_a_filter_lives_in_the_address_and_narrows_the_charts(show, campaigns_page):
+    def shown():
+        titles = page.locator(".story h4, #comparisons td:first-child").all_inner_texts()
+        charts = page.locator("[data-figure=fence_coverage] figure:not([hidden])")
+        names = re.findall(r"campaign \d+", " ".join([*titles, *charts.all_text_contents()]))
+        return set(names), page.input_value("[name=system]")
+
     page = show(campaigns_page)
-    first_map(page)
-    maps, drawn = (
-        page.locator(f"[data-list=breach] .map{which}") for which in ("", "[data-drawn]")
-    )
-    assert drawn.count() < maps.count()
-    page.pdf(format="A4")
-    assert drawn.count() == maps.count() > 2
+    everything = shown()
+    page.select_option("[name=system]", index=1)
+    first = shown()
+    page.select_option("[name=system]", index=2)
+    second = shown()
+    assert len(first[0]) == len(second[0]) == 1 and first != second
+    page.reload()
+    page.wait_for_selector(".has-script")
+    assert shown() == second
+    for earlier in (first, everything):
+        page.evaluate("history.back()")
+        expect(page.locator("[name=system]")).to_have_value(earlier[1])
+        assert shown() == earlier
 
 
-def test_the_summary_and_the_record_print_on_two_pages_before_the_findings(page):
-    def pages():
-        return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))
+def test_a_link_to_a_storys_other_finding_tells_that_one_first(show, campaigns_page):
+    story = next(own for own in unpacked(campaigns_page)["stories"] if len(own["facets"]) > 1)
+    *_, group, _, anchor = story["facets"][1]
+    page = show(campaigns_page, f"#{anchor}")
+    expect(page.locator(".asked")).to_be_in_viewport()
+    expect(page.locator(".asked")).to_contain_text(group)
 
-    whole = pages()
-    page.evaluate("document.querySelector('main').hidden = true")
-    assert pages() <= 2 < whole
-    page.emulate_media(media="print")
-    assert page.locator("#record dd").first.evaluate("part => part.checkVisibility()")
+
+def test_a_proposal_downloads_from_the_page_under_its_campaigns_name(page):
+    page.evaluate(UNFOLD)
+    name, rows = saved(page, page.get_by_role("button", name="Download the proposed fence").first)
+    assert name == "script-c-script-proposed-fence-2026-03-09.csv"
+    assert sorted(row["change"] for row in rows) == ["", "add"]
+
+
+def test_a_release_in_which_all_pass_says_so_of_each_model(show):
+    rows = [
+        compared("hit_rate_change", 0, 0, 0.01, recommender=name, attribute="age", group=group)
+        | {"limit": 0.03, "verdict": "pass"}
+        for name in ("retrained", "distilled")
+        for group in ("old", "young")
+    ]
+    rows.append(compared("parity_kl", 0.1, recommender="current", attribute="age", group="old"))
+    run = stored(rows, limits={"hit_rate_change": 0.03})
+    run.manifest.config["recommenders"]["compare"] = {"baseline": "current"}
+    lines = show(render(run)).locator(".leading li").all_inner_texts()
+    said = {re.search("“(.*?)”", line)[1]: line for line in lines}
+    assert "Baseline" in said.pop("current") and said.keys() == {"retrained", "distilled"}
+    assert all("Within its limits" in line and "can ship" in line for line in said.values())

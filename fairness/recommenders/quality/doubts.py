@@ -96,7 +96,7 @@ def whom_it_leaves_out(comparisons: QualityComparisons) -> Iterator[str]:
             yield f"{name}: for {lost:,} users, it has no list for some of the baseline's requests."
     groups, fewest = comparisons.groups, comparisons.sampling.min_users
     for attribute in groups.attributes:
-        listed, known = (groups.sizes(attribute, among) for among in (every.index, scored))
+        listed, known = (groups.sizes(attribute, own.unique()) for own in (every.index, scored))
         lacking = (listed >= 10 * fewest) & (known.reindex(listed.index, fill_value=0) < fewest)
         if lacking.any():
             yield (

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
 
@@ -19,7 +20,7 @@ from fairness.stats.measurement import Measurement
 from fairness.tables import Row
 
 LEFT = [*LOG, "worst_excess", "worst_high", "allowed"]
-"""The worst harm less chance, the upper end of its interval, and what the limit allows."""
+"""The worst harm less chance, how high an audit could put it, and what the limit allows."""
 
 _MOST_REPLICATES = 199
 
@@ -42,10 +43,18 @@ def divergence_left(
         if (limit := data.limit_of(criterion.name, name)) is None or name in passed:
             continue
         own = with_evidence_on_divergences(logs[name, steps], counts, None, section.locations)
-        excess = max((m.value or 0) - (m.evidence.by_chance if m.evidence else 0) for m in own)
-        high = max(m.evidence.ci_high if m.evidence else m.value or 0 for m in own)
+        excess, high = np.max(list(map(_excess_and_high, own)), axis=0)
         passed |= {name} if high < limit else set()
         yield dict(zip(LEFT, (name, steps, max(excess, 0), high, limit), strict=True))
+
+
+def _excess_and_high(measured: Measurement) -> tuple[float, float]:
+    """The next audit will have twice the lists that are held out, and so a narrower interval."""
+    value, evidence = measured.value or 0, measured.evidence
+    if evidence is None:
+        return value, value
+    excess = value - evidence.by_chance
+    return excess, excess + (evidence.ci_high - excess) / np.sqrt(2)
 
 
 def exposure_left(ratios: Iterable[Row], settings: Rerank, data: AuditData) -> Iterator[Row]:

@@ -81,7 +81,8 @@ function filter(values, anchor = "") {
   const [real, simulated] = [false, true].map(isSimulated =>
     lists.filter(list => (list.root.dataset.list === "simulated") === isSimulated).reduce((sum, list) => sum + list.kept.length, 0));
   const stories = payload.stories.length ? ` Matching stories: ${counted(real)}${simulated ? `, and ${counted(simulated)} under Simulations` : ""}.` : "";
-  document.getElementById("filtered").textContent = anchor ? "Showing one finding. Clear the filters to see the others." : chosen.length ? `Showing only ${chosen.join(", ")}.${stories}` : "";
+  document.getElementById("filtered").textContent = anchor ? "Showing one finding." : chosen.length ? `Showing only ${chosen.join(", ")}.${stories}` : "";
+  if (wanted.some(Boolean)) document.getElementById("filtered").append(" ", element("a", {href: "#"}, "Show all"));
 }
 
 function query() {
@@ -103,7 +104,7 @@ function follow() {
   if (!target) return;
   for (let part = target; part; part = part.parentElement) if (part.tagName === "DETAILS") part.open = true;
   wake(document);
-  (isAlone && story && !target.closest(".section") ? form : target).scrollIntoView();
+  target.scrollIntoView();
   target.querySelector("summary, button")?.focus({preventScroll: true});
 }
 
@@ -156,7 +157,13 @@ document.addEventListener("click", ({target}) => {
 addEventListener("hashchange", follow);
 addEventListener("beforeprint", beforePrint);
 addEventListener("afterprint", afterPrint);
-matchMedia("print").addEventListener("change", ({matches}) => (matches ? beforePrint() : afterPrint()));
+// A preview may send neither. Chromium can report a change to the screen in the middle of a print.
+let isPreview = false;
+matchMedia("print").addEventListener("change", ({matches}) => {
+  if (isPreview) afterPrint();
+  isPreview = matches && !unfolded;
+  if (isPreview) beforePrint();
+});
 // A report that was saved elsewhere has no index beside it.
 for (const links of all("nav.nights")) links.hidden = !/\/runs\/[^/]+\/[^/]*$/.test(location.pathname);
 wake(document);
