@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairness.ingest.inputs import INPUTS
+from fairness.ingest.inputs.campaigns import Markets
 from fairness.ingest.inputs.columns import InputColumn
 from fairness.ingest.inputs.kind import InputKind
 from fairness.ingest.inputs.recommendations import TargetTable
@@ -30,7 +31,7 @@ def metrics() -> Iterator[str]:
         "These are the names in the column `metric` of the [measurements](reading-the-results.md), "
         "and under `[limits]`.\nOne that has a limit in the last column is a comparison: it is "
         "weighed against chance, and can pass or breach.\nThe others describe. The formulas are in "
-        "[Methods](methods.md), [Quality](quality.md) and [Geography](geography.md)."
+        "[Methods](methods.md), [Quality](quality.md) and [Campaigns](campaigns.md)."
     )
     yield (
         "With a [baseline](quality.md#changes-from-a-baseline), each metric marked ± also has "
@@ -76,13 +77,16 @@ def inputs() -> Iterator[str]:
         "punctuation. Map any other header under\n`columns`. A `geometry` column of points "
         "can stand for `lat` and `lon`."
     )
+    known: dict[str, list[str]] = {}
     for kind in (*INPUTS, TargetTable()):
-        rows = ["| Column | Needed | Holds | Also called |", "|---" * 4 + "|"]
-        rows += [_column(kind, column) for column in kind.columns]
-        yield from (f"## {kind.name}", kind.purpose, "\n".join(rows))
+        yield from (f"## {kind.name}", kind.purpose)
+        if not isinstance(kind, Markets):
+            rows = ["| Column | Needed | Holds | Also called |", "|---" * 4 + "|"]
+            yield "\n".join([*rows, *(_column(kind, column, known) for column in kind.columns)])
 
 
-def _column(kind: InputKind, column: InputColumn) -> str:
+def _column(kind: InputKind, column: InputColumn, known: dict[str, list[str]]) -> str:
+    """`known` has the other names of each column where it first stood."""
     needed = "yes" if column.required else ""
     if (
         column.name in ("lat", "lon", "venue")
@@ -91,7 +95,11 @@ def _column(kind: InputKind, column: InputColumn) -> str:
     ):
         needed = "a point or a venue"
     others = dict.fromkeys(name for tier in column.synonyms for name in tier.split())
-    called = ", ".join(f"`{name}`" for name in others if name != column.name)
+    names = [f"`{name}`" for name in others if name != column.name]
+    first = known.setdefault(column.name, names)
+    if first is not names and len(first) > 2 and set(first) <= set(names):
+        names = ["as above", *(name for name in names if name not in first)]
+    called = ", ".join(names)
     return f"| `{column.name}` | {needed} | {_TYPES.get(column.type, column.type)} | {called} |"
 
 

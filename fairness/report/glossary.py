@@ -39,6 +39,7 @@ IN_THE_REPORT = {
     "from. It does not cover errors in the data, or people who are missing from it.",
     "Limit": "How much disparity you allow. It applies to the true value, and so to the likely "
     "range, and not to the measured number.",
+    "Market": "The ground that a fence could reasonably have covered, and is held against.",
     "NDCG": "How near a list is to the best one, which has the person's outcomes at the top. It "
     "runs from 0 to 1.",
     "Outcome": "A place that a person went to after they were shown a list.",
@@ -50,7 +51,7 @@ IN_THE_REPORT = {
     "Simulation": "A built-in recommender or a computed policy. Nobody was shown it.",
     "Strata": "Sets of people who are alike, such as those of one home district. Comparing groups "
     "inside each stratum takes that likeness out of a gap.",
-    "System": "What is audited: a recommender, a campaign or a policy.",
+    "System": "What is audited: a recommender, a campaign, an offer or a policy.",
     "Target": "The shares that recommendations are compared with: everyone's, a group's own "
     "visits, or a table of yours.",
     "Too few people": "A group that is too small to judge gets no number. That is not a pass.",

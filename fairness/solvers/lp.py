@@ -3,7 +3,7 @@
     maximise    sum over users of  generic * (1 - μ) + targeted * score * μ
     subject to  |μ[x] - μ[y]| <= k * d(x, y)  for all pairs,  0 <= μ <= 1
 
-Few of the rows bind, so they are added as they are found violated. docs/solvers.md has the proofs.
+Few of the rows bind, so they are added as they are found violated. See docs/solvers.md.
 """
 
 import math

@@ -39,7 +39,7 @@ def test_a_breach_that_has_ended_keeps_its_dates_and_values(show, index):
     for part in ("Within limit", "4 of 12", "2026-03-04"):
         expect(row).to_contain_text(part)
     labels = " ".join(row.locator("svg text").all_text_contents())
-    assert all(part in labels for part in ("1 Mar", "13 Mar", "0.5"))
+    assert all(part in labels for part in ("1 Mar", "13 Mar", "0.12"))
     expect(page.locator("#nights tbody tr")).to_have_count(12)
 
 
