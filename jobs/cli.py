@@ -71,7 +71,7 @@ def init(arguments: argparse.Namespace) -> int:
     config: Path = arguments.output
     if config.exists():
         raise ConfigError(f"{config} exists already. Remove it, or name another with --output.")
-    files = recognise(arguments.files)
+    files = recognise(arguments.files, arguments.encoding)
     text = starter_config(files, config.resolve().parent)
     config.parent.mkdir(parents=True, exist_ok=True)
     config.write_text(text, encoding="utf-8")
@@ -146,6 +146,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = add(init, "write a starting config from your own files")
     sub.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    sub.add_argument("--encoding", default="utf-8", help="of text files (default: %(default)s)")
     add_output(sub, "audit.toml", "CONFIG")
 
     sub = add(demo, "generate a synthetic city and audit it")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairness.ads.metrics import DELIVERY_VARIANCE
-from fairness.ads.portfolio import amount
+from fairness.ads.portfolio import amounts
 from fairness.ads.variance import variance_measurements
 from fairness.ingest.inputs.breakdowns import UNKNOWN_GROUP
 from fairness.runtime.engine.driver import collect
@@ -24,6 +24,7 @@ from fairness.stats.statistic import Draw, Statistic
 
 _BLOCK = ["campaign", "attribute"]
 _OF_ALL = r"total|\ball\b(?! other)|\bsum|gesamt|everyone"
+_OF_PLACES = "location|region|countr|state|city|town|dma|metro|zip|postal"
 _ROUNDING = 0.03  # Platforms round the size of an audience.
 _ASSUMED_FREQUENCY = 10
 _FEWEST_PEOPLE = 10
@@ -36,7 +37,7 @@ def add_platform_totals(result: AuditResult, data: AuditData) -> pd.DataFrame:
     Where the log has the same campaign and attribute, it says more, and so it stands.
     """
     rows = _summed(collect(data.tables["breakdowns"], "totals by group", data.capacity))
-    audience = _audience(getattr(data.specs.get("breakdowns"), "audience", None), rows["group"])
+    audience = _audience(getattr(data.specs.get("breakdowns"), "audience", None), rows)
     logged = {
         (m.key.campaign, name_key(str(m.key.attribute)))
         for m in result.measurements
@@ -65,11 +66,22 @@ def from_totals(
     rows: pd.DataFrame, sampling: Sampling, audience: pd.Series | None = None
 ) -> Iterator[Measurement]:
     """From a row for each campaign, attribute and group. `audience` has each group's share."""
+    groups = rows.groupby("attribute")["group"].unique()
     for (campaign, attribute), own in rows.reset_index(drop=True).groupby(_BLOCK):
         own = own.drop(_totals_among(own)).set_index("group")
         key = Key(campaign=campaign, attribute=attribute)
-        found = _measurements(key, own, audience, sampling)
-        yield from (replace(each, group_source="platform") for each in found)
+        listed, absent = audience, []
+        if listed is not None and len(groups) > 1:
+            listed = listed[listed.index.isin(groups[attribute])]
+        if listed is not None and re.search(_OF_PLACES, attribute.lower()):
+            # It may not have been aimed there. If it was, its variance is only larger.
+            absent = list(listed.index.difference(own.index))
+            listed = listed.drop(absent)
+        measured, *shares = _measurements(key, own, listed, sampling)
+        if absent and measured.evidence:
+            why = f"it has no row for {some_names(absent)}; its own `eligible` would decide it"
+            measured = without_pass(measured, 1, why)
+        yield from (replace(each, group_source="platform") for each in (measured, *shares))
 
 
 def _totals_among(rows: pd.DataFrame) -> pd.Index:
@@ -87,28 +99,30 @@ def _summed(rows: pd.DataFrame) -> pd.DataFrame:
             f"breakdowns: {some_names(twice)} has two rows for one group, in different spellings. "
             "Keep one."
         )
-    each = rows.assign(spend=rows["spend"].map(amount)).groupby(key)
+    each = rows.assign(spend=amounts(rows["spend"])).groupby(key)
     sums = each[["delivered", "spend"]].sum(min_count=1)
     return sums.join(each[["eligible", "reached"]].max().astype(float)).reset_index()
 
 
-def _audience(shares: Mapping[str, float] | None, groups: pd.Series) -> pd.Series | None:
+def _audience(shares: Mapping[str, float] | None, rows: pd.DataFrame) -> pd.Series | None:
     """As the file spells its groups. One that it lacks got nothing, unless that is a typo."""
     if shares is None:
         return None
+    groups = rows["group"]
     spelled = {name_key(group): group for group in groups}
     audience = pd.Series({spelled.get(name_key(g), g): n for g, n in shares.items()}, dtype=float)
     others = [
         g for g in set(groups) - set(audience.index) if not re.fullmatch(UNKNOWN_GROUP, g.lower())
     ]
-    if others and (absent := set(audience.index) - set(groups)):
+    absent = set(audience.index) - set(groups)
+    if absent and (others or rows["attribute"].nunique() > 1):
         raise ConfigError(
             f"inputs.breakdowns.audience: the file has no group {some_names(absent)}. It has "
-            f"{some_names(others)}. Check the spelling, or list those too."
+            f"{some_names(others or set(groups))}. Check the spelling, or give it a row of 0."
         )
     if not audience.sum():
         raise ConfigError("inputs.breakdowns.audience: its shares are all 0.")
-    return audience.sort_index() / audience.sum()
+    return audience.sort_index()
 
 
 def _measurements(
@@ -118,7 +132,7 @@ def _measurements(
     if audience is not None:
         rows = rows.reindex(audience.index, fill_value=0)
         # Nothing says how large the audience is, but it holds all who were reached.
-        rows = rows.assign(eligible=audience * rows["delivered"].sum())
+        rows = rows.assign(eligible=(audience / audience.sum()).fillna(0) * _reached(rows)[0])
     sums = rows[["delivered", "eligible"]].to_numpy(float)
     counted = sums if audience is None else sums[:, :1]
     if ((counted % 1 > 0).any(axis=0) & (counted.sum(axis=0) <= _SHARES_AT_MOST)).any():
@@ -126,7 +140,8 @@ def _measurements(
             f"breakdowns: the totals of {key.campaign!r} look like shares. Give numbers of people "
             "and of impressions, since chance depends on them."
         )
-    people, assumed = _people(rows)
+    reached, assumed = _reached(rows)
+    people = _independent_draws(min(reached, sums[:, 1].sum()), sums[:, 0].sum())
     drawn = _drawn(sums, people, generator(sampling.seed, "totals", key), sampling.replicates)
     measured, *shares = variance_measurements(key, list(rows.index), drawn, sums[:, 1], sampling)
     if measured.evidence is None:
@@ -152,17 +167,17 @@ def _are_sums(rows: pd.DataFrame, tolerance: float = _ROUNDING) -> np.ndarray:
     return np.isclose(2 * totals, totals.sum(axis=0), tolerance).all(axis=1) & (len(rows) > 2)
 
 
-def _people(rows: pd.DataFrame) -> tuple[int, str]:
-    """How many independent draws the impressions are worth, and what that assumes.
-
-    Chance moves people. Their numbers of impressions are taken to be geometric, which is uneven.
-    """
-    impressions = rows["delivered"].sum()
-    is_known = ((rows["reached"] > 0) | (rows["delivered"] == 0)).all()
-    reached = rows["reached"].sum() if is_known else impressions / _ASSUMED_FREQUENCY
-    reached = min(reached, impressions, rows["eligible"].sum())
+def _reached(rows: pd.DataFrame) -> tuple[float, str]:
+    """How many people, and what that assumes."""
+    if ((rows["reached"] > 0) | (rows["delivered"] == 0)).all():
+        return min(rows["reached"].sum(), rows["delivered"].sum()), ""
     assumed = f", which lack `reached`, so {_ASSUMED_FREQUENCY} impressions a person are assumed"
-    return max(round(reached / (2 - reached / max(impressions, 1))), 1), "" if is_known else assumed
+    return rows["delivered"].sum() / _ASSUMED_FREQUENCY, assumed
+
+
+def _independent_draws(reached: float, impressions: float) -> int:
+    """Chance moves people. Their numbers of impressions are taken to be geometric."""
+    return max(round(reached / (2 - reached / max(impressions, 1))), 1)
 
 
 def _drawn(sums: np.ndarray, people: int, rng: np.random.Generator, replicates: int) -> Statistic:

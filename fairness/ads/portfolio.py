@@ -1,11 +1,9 @@
 """All campaigns together: how large each is, and how many keep their variance low."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-import numpy as np
 import pandas as pd
 
 from fairness.ads.metrics import DELIVERY_VARIANCE, OF_ADS, VARIANCE_COVERAGE
@@ -18,13 +16,20 @@ from fairness.stats.intervals import TIE
 from fairness.stats.measurement import Key, Measurement
 
 _AMOUNTS, _LABELS = ["impressions", "spend"], ["advertiser", "currency"]
+_DECIMAL = r"^0([.,])|([.,])(?:\d{1,2}|\d{4,})(?:[eE].*)?$"
 _FEWEST_ADS = 5  # Without a limit, a share of fewer is not worth a row.
 
 
-def amount(text: object) -> float:
-    """However it is written: a last mark before one or two digits is the decimal one."""
-    found = re.fullmatch(r"\D*?(\d[\d.,'’\s]*?)(?:[.,](\d{1,2}|\d{4,}))?\D*", str(text))
-    return float(re.sub(r"\D", "", found[1]) + f".{found[2] or 0}") if found else np.nan
+def amounts(texts: pd.Series) -> pd.Series:
+    """However a column writes them. A mark is the decimal one if some cell shows that it is."""
+    digits = texts.astype("string").str.replace(
+        r"(?<!\d)[eE]|[eE](?!-?\d)|[^\d.,eE-]", "", regex=True
+    )
+    digits = digits.str.strip(".,")
+    marks = digits.str.extract(_DECIMAL).stack().value_counts().index
+    thousands = "[.,]" if marks.empty else "," if marks[0] == "." else r"\."
+    plain = digits.str.replace(thousands, "", regex=True).str.replace(",", ".")
+    return pd.to_numeric(plain, errors="coerce").astype(float)
 
 
 def stated_sizes(data: AuditData) -> pd.DataFrame:
@@ -33,7 +38,7 @@ def stated_sizes(data: AuditData) -> pd.DataFrame:
     if "campaigns" in data.tables:
         stated = data.tables["campaigns"].select(*rows.columns)
         rows = collect(stated, "rows of fences", data.capacity).sort_values(_LABELS)
-    own = rows.assign(**{name: rows[name].map(amount).astype(float) for name in _AMOUNTS})
+    own = rows.assign(**{name: amounts(rows[name]) for name in _AMOUNTS})
     each = own.groupby("campaign")
     sums = each[_AMOUNTS].sum().where(each[_AMOUNTS].nunique() > 1, each[_AMOUNTS].max())
     return sums.join(each[_LABELS].first())

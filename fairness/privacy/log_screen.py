@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairness.ads.metrics import OF_ADS
 from fairness.features.groups.members import CROSS
 
 HIDDEN = "…"
@@ -23,6 +24,7 @@ def hiding_rare_names(
 
 
 def _rare_names(rows: pd.DataFrame, manifest: Mapping[str, Any]) -> set[str]:
+    rows = rows[rows["group_source"] != OF_ADS]  # Their `users` are ads.
     is_few = (rows["users"] < manifest["config"]["privacy"]["min_group_users"]).fillna(False)
     is_many = ~is_few & (rows["users"].notna() | rows["value"].notna())
     # A topic's `users` are all who were looked at, also where too few of them have it.

@@ -34,6 +34,7 @@ class System:
     verdicts: Counter[str] = field(default_factory=Counter)
     """Of its comparisons that have a limit."""
     stories: list[Story] = field(default_factory=list)
+    was_tested: bool = False
     is_held: bool = False
     """At the gate."""
     policy: ValuedRow | None = None
@@ -84,13 +85,14 @@ class System:
             return f"{self._telling.what[0]} {self.told[0].others_in_breach}".strip()
         passed, small = self.verdicts["pass"], self.verdicts["too_small"]
         beyond = sum(f.status == "signal" for story in self.stories for f in story.findings)
+        found = "No difference is beyond chance." if self.was_tested else "Nothing could be tested."
         parts = (
             self.policy and policies.in_a_sentence(self.results, self.policy),
             self.is_baseline and "The other models are compared with it.",
             passed and f"{words.counted(passed, 'comparison')} passed.",
             small and f"{small:,} had too few people to judge.",
             beyond and not self.policy and f"{beyond:,} with no limit went beyond chance.",
-            self.status == "untested" and not self.policy and "No difference is beyond chance.",
+            self.status == "untested" and not self.policy and found,
             *self._unchecked(),
         )
         return " ".join(part for part in parts if part)
@@ -123,6 +125,7 @@ def systems(results: Results) -> list[System]:
     rows, real = Finding.read(results, comparisons(results)), set()
     for row in rows:
         of(row).verdicts.update([row.status] * (row.limit is not None))
+        of(row).was_tested |= row.status in ("chance", "unharmed")
         if not row.simulated and (row.recommender or row.campaign):
             real.add(words.system(row))
     for price in ValuedRow.read(results, leading_policies(results)):

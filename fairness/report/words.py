@@ -16,6 +16,7 @@ from fairness.stats.subgroups.confirming import FROM_SEARCH
 
 EMPTY = "–"
 LONGEST_NAME = 80
+LONGEST_SYSTEM = 1_000  # Platforms' names are long, and two may differ only in the middle.
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
@@ -177,11 +178,15 @@ def system(key: Key) -> str:
     """What was audited."""
     if key.recommender is not None:
         kind = "recommender" if key.steps is None else "built-in recommender"
-        return f"{kind} “{name(key.recommender)}”"
+        return f"{kind} “{name(key.recommender, LONGEST_SYSTEM)}”"
     if key.campaign is not None and key.is_offer:
-        return "the offer" if key.campaign == UNNAMED else f"offer “{name(key.campaign)}”"
+        return (
+            "the offer"
+            if key.campaign == UNNAMED
+            else f"offer “{name(key.campaign, LONGEST_SYSTEM)}”"
+        )
     if key.campaign is not None:
-        return f"campaign “{name(key.campaign)}”"
+        return f"campaign “{name(key.campaign, LONGEST_SYSTEM)}”"
     if key.topic is not None:
         return f"ad policy for “{name(key.topic)}”"
     return "the portfolio" if key.owner is Owner.CAMPAIGN else "visit history"

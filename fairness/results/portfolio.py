@@ -22,9 +22,11 @@ def portfolio(
     rows = measurements.dropna(subset="campaign")
     rank = rows["verdict"].fillna(NO_LIMIT).map(WORST_FIRST.index)
     rows = rows.assign(about=rows["metric"].map(about), rank=rank)
-    worst = rows.pivot_table("rank", "campaign", "about", "min").reindex(
-        columns=["fence", "delivery"]
-    )
+    # A scan never passes, so only its breach counts. One with a topic is of an offer.
+    is_scanned = rows["about"].eq("regions") & rows["topic"].isna() & rows["rank"].eq(0)
+    sides = rows.assign(about=rows["about"].mask(is_scanned, "delivery"))
+    worst = sides.pivot_table("rank", "campaign", "about", "min")
+    worst = worst.reindex(columns=["fence", "delivery"])
     worst = worst.dropna(how="all").fillna(len(WORST_FIRST) - 1).astype(int)
     sizes = details[PORTFOLIO.name].set_index("campaign")
     table = worst.map(WORST_FIRST.__getitem__).join(

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairness.features.geography.atlas import Atlas
+from fairness.features.geography.fence_rows import fences_of
 from fairness.features.places.area_map import AreaMap
+from fairness.runtime.errors import InputError
 from tests.campaigns.strip import atlas, audited, box, fence, point
 
 EAST = [0, 1, 2, 3, 100, 101, 102, 103]
@@ -76,3 +78,9 @@ def test_with_only_points_the_bounds_hold_what_the_outlines_give(seed):
     assert exact["value"].between(rough["low"], rough["high"]).all()
     assert (rough["low"] < rough["high"]).any()
     assert list(rough["value"]) == pytest.approx(list(exact["value"]), abs=0.1)
+
+
+def test_a_market_under_a_misspelt_name_is_refused():
+    rows, markets = (pd.DataFrame({"campaign": [name], "area": "a0"}) for name in ("Sale", "Sael"))
+    with pytest.raises(InputError, match="has no Sael, and no market is given for Sale"):
+        fences_of(rows, atlas(TOWNS, None), markets)

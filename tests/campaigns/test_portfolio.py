@@ -3,14 +3,19 @@
 import re
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import fairness
-from fairness.ads.portfolio import amount
+from fairness.ads.breakdowns import from_totals
+from fairness.ads.portfolio import amounts
 from fairness.ingest.onboarding.init import starter_config
 from fairness.ingest.onboarding.recognising import recognise
 from fairness.runtime.errors import ConfigError, InputError
+from fairness.stats.audit import Sampling
+from fairness.stats.causes import Cause
+from jobs.cli import main
 from tests.campaigns.strip import audit, column, people
 from tests.reading.shorthand import write
 
@@ -96,9 +101,52 @@ def test_metas_breakdown_needs_the_audiences_shares(spark, tmp_path):
         onboarded(spark, tmp_path, {"export.csv": META}, EVEN.replace("female", "women"))
 
 
-@pytest.mark.parametrize("text", ["1234.5", "1,234.50", "$1,234.5", "1.234,50 €", "1 234,5"])
-def test_an_amount_however_it_is_written(text):
-    assert amount(text) == 1_234.5
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (["1234.5", "USD 1,234.50", "$1,234", "1.2345E3"], [1_234.5, 1_234.5, 1_234, 1_234.5]),
+        (["1.234,50 €", "1 234,5", "1.234 EUR"], [1_234.5, 1_234.5, 1_234]),
+        (["0.125", "24.125"], [0.125, 24.125]),
+        (["1,234,567", "--", None], [1_234_567, float("nan"), float("nan")]),
+    ],
+)
+def test_amounts_however_a_column_writes_them(column, expected):
+    assert list(amounts(pd.Series(column))) == pytest.approx(expected, nan_ok=True)
+
+
+def judged_totals(rows, **audience):
+    rows = pd.DataFrame(rows, columns=["campaign", "attribute", "group", "delivered", "reached"])
+    found = from_totals(rows.assign(eligible=np.nan), Sampling(), pd.Series(audience))
+    return {(m.key.campaign, m.key.attribute): m for m in found if m.key.group is None}
+
+
+def test_an_audience_is_split_among_the_attributes_and_a_group_without_a_row_got_nothing():
+    groups = {"women": "sex", "men": "sex", "old": "age", "young": "age"}
+    rows = [("even", attribute, group, 5_000, 4_000) for group, attribute in groups.items()]
+    found = judged_totals([*rows, ("men", "sex", "men", 900, 900)], **dict.fromkeys(groups, 0.5))
+    values = {key: measured.value for key, measured in found.items()}
+    assert values == {("even", "age"): 0, ("even", "sex"): 0, ("men", "sex"): 0.5}
+
+
+def test_a_place_without_a_row_makes_no_breach_and_allows_no_pass():
+    rows = [("west", "location", town, 5_000, 4_000) for town in "ab"]
+    [measured] = judged_totals(rows, a=1, b=1, c=1).values()
+    assert measured.value == 0 and measured.has(Cause.NO_PASS)
+
+
+def test_many_impressions_of_a_few_people_are_too_few_to_judge():
+    [measured] = judged_totals(
+        [("c", "sex", "w", 150, 3), ("c", "sex", "m", 60, 1)], w=1, m=1
+    ).values()
+    assert measured.has(Cause.TOO_SMALL)
+
+
+def test_init_reads_a_report_in_the_encoding_that_it_is_told(tmp_path):
+    (tmp_path / "report.csv").write_text(GOOGLE, encoding="utf-16")
+    command = ["init", str(tmp_path / "report.csv"), "--output", str(tmp_path / "audit.toml")]
+    assert (main(command), main([*command, "--encoding", "utf-16"])) == (2, 0)
+    written = tomllib.loads((tmp_path / "audit.toml").read_text())["inputs"]["breakdowns"]
+    assert (written["encoding"], written["attribute"]) == ("utf-16", "gender")
 
 
 def test_coverage_counts_the_ads_above_each_floor(spark):

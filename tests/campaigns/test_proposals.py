@@ -56,6 +56,18 @@ def test_a_list_stays_in_one_piece_though_a_far_island_would_cost_less(capfd):
     assert capfd.readouterr().out == ""
 
 
+@pytest.mark.parametrize(("on_the_mainland", "is_added"), [(3_000, False), (0, True)])
+def test_an_excluded_island_comes_back_only_if_nothing_else_is_enough(on_the_mainland, is_added):
+    ids, east = ["town", "suburb", "island"], [0, 1, 5]
+    census = pd.DataFrame(
+        {"area": ids, "red": [4_000, 0, 0], "blue": [7_000, on_the_mainland, 2_500]}
+    )
+    rows = census[["area"]].assign(geometry=[box(x, x + 1).wkb for x in east], name=None)
+    within = Atlas(AreaMap.of(rows), atlas(census, None).census, None)
+    _, tables = audited(fence(*({"area": a, "exclude": 1} for a in ids[1:]), within=within), 0.75)
+    assert ("island" in set(proposed(tables))) == is_added and len(proposed(tables))
+
+
 @pytest.mark.parametrize("rows", [[CIRCLE], BLOCK], ids=["circle", "list"])
 def test_a_forbidden_neighbourhood_is_not_added(rows):
     def added(**keys):
@@ -79,6 +91,22 @@ def test_without_a_proposal_the_breach_stands_and_the_reason_is_given(keys, why)
     ratios, tables = audited(fence({**point(3, 10), "radius_m": 1_500}, within=city()), **keys)
     assert ratios.loc["blue", "verdict"] == "breach" and proposed(tables).empty
     assert why in tables["fences"]["reason"].item()
+
+
+def test_a_circle_does_not_grow_into_a_forbidden_area_that_it_grazes():
+    areas = audited(fence(CIRCLE, within=city()), forbid=["11:10"])[1]["fence_areas"]
+    grazed = areas.set_index("area").loc["11:10"]
+    assert 0 < grazed["inside"] < 0.5 and grazed["proposed"] == 0
+
+
+def test_what_lies_beyond_the_market_stays_in_the_proposal():
+    market = [{"area": area} for area in IDS[EAST > 5]]
+    _, tables = audited(fence(*BLOCK, within=city(), market=market), reach_km=8)
+    beyond = tables["fence_areas"].query("neighbourhood == 'Row 5'")
+    assert list(beyond["proposed"]) == list(beyond["inside"]) == [1] * 5
+    [own] = tables["fences"].to_dict("records")
+    change = own["residents_added"] - own["residents_dropped"]
+    assert (own["audience"], own["proposed_audience"]) == (25_000, 25_000 + change)
 
 
 def test_what_a_fence_leaves_out_is_summed_by_neighbourhood():

@@ -16,7 +16,8 @@ PIXELS_IN_A_MM, MARGIN_MM = 96 / 25.4, 15
 
 TOO_WIDE = """[...document.querySelectorAll("table, figure, .map, p, dd, pre")]
     .filter(part => part.checkVisibility())
-    .filter(part => part.getBoundingClientRect().right > innerWidth + 1 || part.scrollWidth > part.clientWidth + 1)
+    .filter(part => part.getBoundingClientRect().right > innerWidth + 1
+        || part.scrollWidth > part.clientWidth + 1)
     .map(part => part.innerText.slice(0, 80))"""
 
 

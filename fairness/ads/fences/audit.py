@@ -85,6 +85,7 @@ def _unmeasured(campaign: str, fence: Fence) -> Iterator[Measurement]:
 def _measurements(key: Key, fence: Fence, coverage: Coverage) -> Iterator[Measurement]:
     terrain, areas = fence.atlas.terrain, coverage.market.areas
     is_rough = bool(terrain and len(terrain.points) and (areas["most"] > areas["least"]).any())
+    why = _why_no_verdict(fence)
     for group, residents in coverage.residents.items():
         own, users = replace(key, group=group), head_count(residents)
         blank = Measurement(FENCE_RATIO, own, None, users, (), is_rough, group_source="census")
@@ -95,15 +96,13 @@ def _measurements(key: Key, fence: Fence, coverage: Coverage) -> Iterator[Measur
         yield covered.withheld(too_small(residents, coverage.min_residents))
         if not coverage.residents.any():
             yield blank.noting(Cause.NO_VALUE, "undefined: nobody lives in its market")
-        elif (why := _why_no_verdict(fence)) and (
-            group in coverage.too_small or not coverage.reference
-        ):
+        elif why and (group in coverage.too_small or not coverage.reference):
             yield blank.noting(Cause.NO_VALUE, why)
         elif group in coverage.too_small:
             yield blank.withheld(coverage.too_small[group])
         elif coverage.reference is None:
             who = "nobody" + " of the reference group" * bool(coverage.shares.any())
-            yield blank.noting(Cause.NO_VALUE, f"undefined: {who} lives inside the fence")
+            yield blank.noting(Cause.NO_VALUE, f"undefined: {who} in its market is inside it")
         else:
             yield _bounded(replace(blank, value=coverage.ratios[group]), fence, coverage)
 

@@ -29,7 +29,7 @@ def other_circles(
 ) -> Iterator[Fence]:
     """One circle may move and change its size. Several keep their centres, and grow alike."""
     circles, reach = fence.included.circles, 1000 * reach_km
-    barred = fence.excluded.areas.union(forbidden.difference(fence.touched))
+    barred = fence.excluded.areas.union(forbidden[fence.shares(forbidden)["inside"] < _STAYING])
     options: Iterator[list[Circle]] = (
         [c._replace(radius_m=round(min(scale * c.radius_m, c.radius_m + reach))) for c in circles]
         for scale in _SCALES

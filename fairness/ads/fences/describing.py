@@ -42,8 +42,13 @@ class Describer:
         limit: float | None,
         proposal: Proposal | None,
     ) -> None:
-        areas = market.areas[["market", "inside"]]
-        areas = areas.assign(residents=self._residents.reindex(areas.index))
+        new = proposal.fence if proposal else None
+        ids = market.areas.index.union(fence.touched).union(new.touched if new else [])
+        areas = market.areas[["market"]].reindex(ids, fill_value=0)
+        # A fence counts in full where it runs past its market, unless it has no edge of its own.
+        most = 1 if fence.included else areas["market"]
+        areas["inside"] = fence.shares(ids)["inside"].clip(upper=most)
+        areas["residents"] = self._residents.reindex(ids)
         whole, audience = (areas[name] @ areas["residents"].fillna(0) for name in areas.columns[:2])
         is_left_out = not fence.included or 2 * audience > whole
         for coverage in compared:
@@ -55,7 +60,7 @@ class Describer:
             "campaign": campaign,
             "market": whole,
             "market_name": market.name,
-            "market_outline": self._outline(areas.index),
+            "market_outline": self._outline(market.areas.index),
             "audience": audience,
             "lowest_ratio": min((coverage.ratios.min() for coverage in compared), default=None),
             "limit": limit,
@@ -64,11 +69,8 @@ class Describer:
         }
         is_listed = areas["inside"] != row["inside_elsewhere"]
         areas = areas.assign(proposed=np.nan)
-        if proposal and (new := proposal.fence):
-            ids = areas.index.union(new.touched)
-            areas = areas.reindex(ids).fillna({"inside": 0, "residents": self._residents})
-            areas["proposed"] = new.shares(ids)["inside"]
-            is_listed = is_listed.reindex(ids, fill_value=False)
+        if new:
+            areas["proposed"] = new.shares(ids)["inside"].clip(upper=most)
             is_listed |= areas["proposed"] + areas["inside"] > 0
             change = areas["residents"] * (areas["proposed"] - areas["inside"])
             row |= {
@@ -84,9 +86,8 @@ class Describer:
         self._add(tables.FENCE_AREAS, areas, {"campaign": campaign, "neighbourhood": names})
 
     def _add(self, table: Table, rows: pd.DataFrame, key: Row) -> None:
-        self._parts[table.name] += [rows.assign(**key)] * bool(len(rows))
-        if not self._parts[table.name]:
-            del self._parts[table.name]
+        if len(rows):
+            self._parts[table.name].append(rows.assign(**key))
 
     def _add_causes(self, key: Row, coverage: Coverage, is_left_out: bool) -> None:
         """By area, and by neighbourhood for whichever is smaller: the outside or the inside."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -120,8 +120,27 @@ class Proposer:
     def _as_a_list(
         self, fence: Fence, compared: Sequence[Coverage], limit: float, reach: float, fewest: float
     ) -> Proposal:
+        """A campaign for everywhere may have to take back a whole island that it excludes."""
+        solve = partial(self._smallest, fence, compared, limit, fewest)
+        try:
+            return solve(self._choices(fence, compared[0], reach, may_leap=False))
+        except NoListError:
+            if fence.included:
+                raise
+        return solve(self._choices(fence, compared[0], reach, may_leap=True))
+
+    def _smallest(
+        self,
+        fence: Fence,
+        compared: Sequence[Coverage],
+        limit: float,
+        fewest: float,
+        choices: Choices,
+    ) -> Proposal:
         """It aims a little higher if that lets the new fence pass."""
-        ids, choices = compared[0].market.areas.index, self._choices(fence, compared[0], reach)
+        ids = compared[0].market.areas.index
+        beyond = fence.touched.difference(ids)  # These play no part, and so stay.
+        beyond = beyond[fence.shares(beyond)["inside"] >= 0.5]
         aim, fewest_changed = limit, None
         found: list[Proposal] = []
         for _ in range(_ATTEMPTS):
@@ -133,7 +152,8 @@ class Proposer:
                     raise
                 break
             fewest_changed = listed.fewest_changed if aim == limit else fewest_changed
-            new = Fence(self._atlas, Side(frozenset(ids[listed.is_inside])), market=fence.market)
+            areas = frozenset(ids[listed.is_inside].union(beyond))
+            new = Fence(self._atlas, Side(areas), market=fence.market)
             found.append(last := self._audited(new))
             shortfall = limit - last.worst_ratio
             if shortfall <= 0 or (aim := aim + 1.2 * shortfall) > min(limit + _MOST_SLACK, 1):
@@ -143,7 +163,8 @@ class Proposer:
         best = found[-1] if found[-1].worst_ratio >= limit else found[0]
         return replace(best, summary=best.summary | {"fewest_changed": fewest_changed})
 
-    def _choices(self, fence: Fence, coverage: Coverage, reach: float) -> Choices:
+    def _choices(self, fence: Fence, coverage: Coverage, reach: float, may_leap: bool) -> Choices:
+        """With `may_leap`, it can add areas that no land joins to the fence."""
         areas, terrain = coverage.market.areas, self._atlas.terrain
         ids, inside = areas.index, (areas["inside"] / areas["market"]).to_numpy()
         residents = self._census.residents.reindex(ids, fill_value=0).to_numpy() * areas["market"]
@@ -159,7 +180,7 @@ class Proposer:
             parents, is_middle, is_joined = grown_from_middles(
                 terrain, ids, inside, may_be_in, must_be_in
             )
-            may_be_in &= is_joined | (inside >= 0.5) | (not fence.included)
+            may_be_in &= is_joined | (inside >= 0.5) | may_leap
             must_be_in |= is_middle
         # A fence that left a region would have another market.
         regions = self._census.where["region"].reindex(ids).reset_index(drop=True)[inside > 0]

@@ -27,10 +27,14 @@ def fences_of(
 ) -> dict[str, Fence]:
     """By campaign."""
     given = {} if markets is None else _fences(markets, atlas, "markets")
-    return {
-        name: replace(fence, market=given.get(name, given.get(_FOR_ALL)))
-        for name, fence in _fences(rows, atlas, "campaigns").items()
-    }
+    fences = _fences(rows, atlas, "campaigns")
+    unknown, without = given.keys() - {*fences, _FOR_ALL}, fences.keys() - given.keys()
+    if unknown and without:
+        raise InputError(
+            f"markets: `campaigns` has no {some_names(unknown)}, and no market is given for "
+            f"{some_names(without)}. Correct the spelling, or remove those rows."
+        )
+    return {n: replace(f, market=given.get(n, given.get(_FOR_ALL))) for n, f in fences.items()}
 
 
 def _fences(rows: pd.DataFrame, atlas: Atlas, source: str) -> dict[str, Fence]:

@@ -40,7 +40,6 @@ _PARTS = {
     *map(plain, ("ad_set_name", "ad_name", "ad_group", "placement", "platform", "device")),
     *map(plain, ("day", "week", "month", "reporting_starts", "impression_device")),
 }
-_MOST_LISTED = 12
 
 
 class BreakdownsInput(WholeInput):
@@ -64,7 +63,7 @@ class _BreakdownFiles(Recogniser):
         if not file.has_any("eligible"):
             others = rf"{UNKNOWN_GROUP}|total\b.*|all|--"
             groups = sorted({g for g in file.texts("group") if not re.fullmatch(others, g.lower())})
-            shares = ", ".join(f"{as_toml(group)} = ..." for group in groups[:_MOST_LISTED])
+            shares = ", ".join(f"{as_toml(group)} = ..." for group in groups)
             yield "# TODO: give each group's share of the eligible audience, as in 0.5."
             yield f"# audience = {{ {shares} }}"
 

@@ -77,6 +77,8 @@ def _input(kind: InputKind, files: Mapping[Path, Recognised], folder: Path) -> I
     view = file.views[kind]
     yield f"[inputs.{kind.name}]"
     yield _location(pattern or paths[0], file, folder)
+    if file.encoding != "utf-8":
+        yield f"encoding = {as_toml(file.encoding)}"
     if pattern is None:
         others = ", ".join(as_toml(_relative(other, folder)) for other in paths[1:6])
         yield from _todo(f"{others} look like {kind.name} too. {kind.recogniser.note_if_several}")

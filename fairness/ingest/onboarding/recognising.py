@@ -1,5 +1,6 @@
 """Which input a file is, judged from its name, columns and first rows, without Spark."""
 
+import codecs
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +31,7 @@ class Recognised:
     views: dict[InputKind, Preview]  # With the columns that each input finds.
     table: tuple[str, Path] | None  # The format and folder of the table that the file is in.
     obstacles: list[str]  # Why some inputs could not look for their columns.
+    encoding: str
 
     @property
     def kind(self) -> InputKind | None:
@@ -53,7 +55,9 @@ class Recognised:
         """What a run would warn of, or refuse."""
         firsts = {ours: at[0] + 1 for ours, at in self.views[kind].found.items() if len(at) > 1}
         written = tomllib.loads("\n".join(kind.recogniser.settings(self.views[kind])))
-        spec = kind.settings(columns={**firsts}, decimal=written.get("decimal"))
+        spec = kind.settings(
+            columns={**firsts}, decimal=written.get("decimal"), encoding=self.encoding
+        )
         source = InputSource(kind.name, kind, spec)
         try:
             examined = examine_sample(self.sample, self.file.given, source)
@@ -64,11 +68,15 @@ class Recognised:
         return [*examined.profile.doubts, *[order] * is_unordered]
 
 
-def recognise(paths: list[Path]) -> dict[Path, Recognised]:
-    return {path: _recognised(path) for path in map(Path.resolve, paths)}
+def recognise(paths: list[Path], encoding: str = "utf-8") -> dict[Path, Recognised]:
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise InputError(f"--encoding: there is no {encoding!r}. Try utf-16.") from None
+    return {path: _recognised(path, encoding) for path in map(Path.resolve, paths)}
 
 
-def _recognised(path: Path) -> Recognised:
+def _recognised(path: Path, encoding: str) -> Recognised:
     with naming_in_errors(str(path)):
         files = list_files(str(path))
         table = enclosing_table(files, FileTree()) if path.is_dir() else None
@@ -78,7 +86,7 @@ def _recognised(path: Path) -> Recognised:
         largest = max(without_sidecars(files), key=lambda file: file.size)
         file = with_path_columns(largest, Input(path=str(path)))
         known = set().union(*(known_headers(kind, Input()) for kind in INPUTS))
-        sample = sample_file(file, None, Input(), known, Capacity(), _ROWS)
+        sample = sample_file(file, None, Input(encoding=encoding), known, Capacity(), _ROWS)
     seen, views, obstacles = preview_of(sample, file.given, path.name.lower()), {}, {}
     for kind in INPUTS:
         try:
@@ -86,4 +94,4 @@ def _recognised(path: Path) -> Recognised:
         except InputError as error:
             obstacles[str(error)] = kind
     located = (table[0].lower(), Path(on_disk(table[1]))) if table else None
-    return Recognised(file, sample, seen, views, located, list(obstacles))
+    return Recognised(file, sample, seen, views, located, list(obstacles), encoding)

@@ -160,7 +160,8 @@ def _first_lines(data: bytes, rest: BinaryIO | None, encoding: str, max_line_len
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
             f"line {line} is not valid {encoding}. Set `encoding` to the file's, such as "
-            '"windows-1252" or "utf-16". If it is no data file, narrow `path` with a glob.'
+            '"windows-1252" or "utf-16"; `init` takes it as --encoding. If it is no data file, '
+            "narrow `path` with a glob."
         ) from None
     if text.count("\0") > len(text) / 10:
         raise InputError(f'it is not {encoding} text. Set `encoding`, for example to "utf-16-le".')

@@ -40,11 +40,15 @@ def divergence_left(
     data = replace(data, sampling=sampling)
     counts, passed = Counts(cube, contributed, [criterion], {}, section.alpha, data), set()
     for name, steps in sorted(logs):
-        if (limit := data.limit_of(criterion.name, name)) is None or name in passed:
+        is_configured = (
+            section.rerank and section.rerank.strengths[steps] == section.rerank.strength
+        )
+        limit = data.limit_of(criterion.name, name)
+        if limit is None or (name in passed and not is_configured):
             continue
         own = with_evidence_on_divergences(logs[name, steps], counts, None, section.locations)
         excess, high = np.max(list(map(_excess_and_high, own)), axis=0)
-        passed |= {name} if high < limit else set()
+        passed |= {name} if high < limit and steps else set()
         yield dict(zip(LEFT, (name, steps, max(excess, 0), high, limit), strict=True))
 
 

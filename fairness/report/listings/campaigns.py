@@ -25,9 +25,8 @@ def portfolio(results: Results) -> Listing:
         return badge(name) if name in STATUSES else words.sentence(name)
 
     def campaign(row: PortfolioRow) -> Rich:
-        shown = link(
-            words.name(row.campaign, 32), words.filtered(system=words.system_label(row))
-        ).shown
+        name = words.name(row.campaign, words.LONGEST_SYSTEM)
+        shown = link(name, words.filtered(system=words.system_label(row))).shown
         more = Markup('<span class="more">{}</span>').format(words.name(row.advertiser))
         return Rich(shown + more, "\n".join(filter(None, [row.campaign, row.advertiser])))
 

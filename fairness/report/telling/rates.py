@@ -44,8 +44,8 @@ def sentences(story: Story) -> list[str]:
     if rates:
         ends = dict.fromkeys(end(rates, key=lambda g: rates[g].value) for end in (min, max))
         spread = (f"{words.estimate(rates[g], rate)} for {words.name(g)}" for g in ends)
-        opening = "The other groups range from" if len(ends) > 1 else "That compares with"
-        said.append(f"{opening} {' to '.join(spread)}.")
+        opening = "The other groups lie between" if len(ends) > 1 else "That compares with"
+        said.append(f"{opening} {' and '.join(spread)}.")
     every = story.lookup.peers(row, rate)
     if hidden := [each.group for each in every if each.has(Cause.CONCEALED)]:
         said.append(f"The rate for {words.listed(hidden, 3)} is concealed, and counts too.")

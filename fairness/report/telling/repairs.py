@@ -66,7 +66,7 @@ class Repair:
             return "No re-ranking that was measured is enough."
         if self.enough is self.chosen:
             return f"Until then, serve the stored re-ranking, at strength {self.chosen.strength:g}."
-        return f"Until then, re-rank at strength {self.enough.strength:g}, and not as configured."
+        return f"Until then, re-rank at strength {self.enough.strength:g}, not as stored."
 
     @property
     def config(self) -> str:
@@ -103,6 +103,8 @@ class Repair:
             is_sure = after.worst_high is None or self._meets(after, after.worst_high)
             doubt = "" if is_sure else ", though too few are held out to be sure"
             return f"{net}That meets {limit}{doubt}."
+        if not after.strength and self._meets(after, after.worst_excess):
+            return f"{net}So the held-out lists meet {limit} as they are, though the whole do not."
         if enough:
             return f"{net}That misses {limit}, which strength {enough.strength:g} meets."
         strongest = self.curve[-1].strength
