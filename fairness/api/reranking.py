@@ -45,6 +45,7 @@ class Reranker:
     def __init__(
         self, prices: pd.DataFrame, places: pd.DataFrame, about: AboutPrices, strength: float
     ) -> None:
+        self.strength = strength
         self._about = about
         venue, venues = pd.factorize(places["venue"])
         place, names = pd.factorize(places["place"])

@@ -132,7 +132,7 @@ def _load(
                 read[source] = InputRows(kept, len(files), profiles=typed.profiles)
             if files:
                 remembers = output if source.kind.has_days else None
-                identities[source.name] = identify(files, spark, remembers, source.name)
+                identities[source.name] = identify(listed.files, spark, remembers, source.name)
         if source.kind.catalogue_of == "areas":
             areas = area_scheme(read[source].rows, config)
         of_files += [*listed.warnings, *file_warnings(source.name, read[source].profiles)]

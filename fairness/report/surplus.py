@@ -130,7 +130,8 @@ class Surplus:
         for count in range(1, min(kind.places, _FEW + 1)):
             rows = self.most(count)
             if rows["surplus"].sum() >= _NEARLY_ALL * (kind.shown - kind.expected):
-                names = " and ".join(share.place.name for share in self.shares(rows))
+                *first, last = (share.place.name for share in self.shares(rows))
+                names = " and ".join(filter(None, [", ".join(first), last]))
                 return Share(Place(names), rows["probe"].sum(), rows["target"].sum(), count)
         return None
 

@@ -21,12 +21,12 @@ def audited(spark, config, output, tolerance=1e-6, more=False, **settings):
     expected = pd.read_csv(config.with_suffix(".expected.csv"))
     keys = list(expected.columns[:-1])
     found = pd.read_csv(f"{run.path}/measurements.csv")
+    found = found[found["metric"].isin(expected["metric"])]
     both = expected.astype(dict.fromkeys(keys, object)).merge(
         found.astype(dict.fromkeys(keys, object)), on=keys, how="left", validate="one_to_one"
     )
     assert list(both["value_y"]) == pytest.approx(list(both["value_x"]), rel=1e-6, abs=tolerance)
-    measured = found.loc[found["metric"].isin(expected["metric"]), "value"].count()
-    assert more or measured == len(expected)
+    assert more or found["value"].count() == len(expected)
     return run
 
 

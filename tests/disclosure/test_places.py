@@ -181,8 +181,8 @@ def test_many_nights_do_not_average_a_head_counts_noise_away():
 def test_a_stated_total_is_the_true_one_though_some_of_its_places_are_not_named(spark):
     rng, names = np.random.default_rng(6), [*(f"Outlet {n}" for n in range(43)), *"ABCDEF"]
     steered = np.repeat(np.arange(2000), 3)
-    venue = np.where(rng.random(6000) < 0.6, rng.integers(3, size=6000), rng.integers(43, 49, 6000))
-    venue[:480] = 3 + steered[:480] // 4  # Forty outlets have four people each.
+    venue = np.where(rng.random(6000) < 0.6, rng.integers(5, size=6000), rng.integers(43, 49, 6000))
+    venue[:456] = 5 + steered[:456] // 4  # The other outlets have four people each.
     others = rng.choice([*range(43), *list(range(43, 49)) * 100], 6000)
     run = audit(
         {"date": "2026-01-01", "recommenders": {"locations": {"kind": "venue"}}},
@@ -195,7 +195,7 @@ def test_a_stated_total_is_the_true_one_though_some_of_its_places_are_not_named(
     )
     [total] = run.table("kind_shares").query("group == 'a'").itertuples()
     assert total.places == 43 and total.probe == pytest.approx(np.mean(venue < 43), abs=0.01)
-    assert run.table("shares").query("group == 'a'")["outcome"].count() == 3 + 6
+    assert run.table("shares").query("group == 'a'")["outcome"].count() == 5 + 6
     [finding] = (each for each in findings(run._results) if each.group == "a")
     said = tell(Story(run._results, [finding])).what[0]
     assert numbers(said)[:2] == [43, round(100 * total.probe)]

@@ -175,3 +175,16 @@ def test_the_night_that_is_due_is_yesterday_in_the_configs_zone(tmp_path, capsys
 def test_an_output_of_the_first_release_has_a_status():
     failed = fairness.open_run(STORED, SECOND).failed
     assert main(["status", str(STORED), "--date", SECOND]) == (3 if failed else 0)
+
+
+def test_a_fault_in_drawing_costs_neither_the_result_nor_the_exit_code(
+    placefair, town, monkeypatch, capsys
+):
+    for drawing in ("run.Run.report", "run.summary", "pipeline.output.write_index"):
+        monkeypatch.setattr(f"fairness.{drawing}", failing(ZeroDivisionError()))
+    before = fairness.open_run(town.output)
+    assert placefair("audit", town.config, "--date", FIRST) == 0
+    after = fairness.open_run(town.output)
+    assert after.path != before.path and after.measurements["verdict"].notna().any()
+    assert "The run does not fail" in capsys.readouterr().out and len(town.alerts) == 1
+    assert placefair("status", town.output, "--date", FIRST) == 0

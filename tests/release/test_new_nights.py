@@ -178,6 +178,8 @@ def test_the_defaults_that_a_run_records(again):
     released = json.dumps(MANIFEST["config"] | {"output": "/tmp/town/placefair-output/audit"})
     expected = leaves(json.loads(released.replace("/tmp/town", folder)))
     today = leaves(again.run.manifest["config"] | {"fail_on": ["breach"]})  # It lists more now.
+    assert today["recommenders", "rerank", "strength"] is None  # It is chosen now.
+    del expected["recommenders", "rerank", "strength"]
     assert {path: today.get(path, "absent") for path in expected} == expected
 
 

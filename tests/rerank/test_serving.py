@@ -121,3 +121,19 @@ def test_exposure_is_repaired_on_later_days_and_with_no_users_group(spark, tmp_p
     stored = run.private_table("reranked")
     assert (stored["held_out"] == (stored["time"].dt.day == 31)).all()
     assert fairness.open_reranker(tmp_path).rerank(["v0", "v1", "v2"], [1, 0.99, 0])[0] == "v1"
+
+
+def test_without_a_strength_the_weakest_that_meets_the_limit_is_stored(spark, tmp_path):
+    def under(limit, output=None):
+        config = town.config(rerank={}) | {"limits": {"parity_kl": limit, "hit_rate_gap": 0.5}}
+        inputs = town.inputs() | {"recommendations": STEERED}
+        run = fairness.audit(config, spark=spark, output=output, **inputs)
+        return run, run.table("rerank_curve").set_index("strength")
+
+    run, curve = under(1e-6)
+    assert curve["chosen"].idxmax() == curve["worst_excess"].idxmin()
+    assert "No re-ranking that was measured is enough" in " ".join(run.summary())
+    run, curve = under(curve["worst_high"][[0.25, 0.5]].mean(), tmp_path)
+    assert list(curve.index[curve["chosen"]]) == [0.5]
+    assert fairness.open_reranker(run).strength == 0.5
+    assert set(run.table("subgroups")["recommender"]) <= set(curve["recommender"])

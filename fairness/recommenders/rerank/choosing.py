@@ -47,7 +47,7 @@ def divergence_left(
         if limit is None or (name in passed and not is_configured):
             continue
         own = with_evidence_on_divergences(logs[name, steps], counts, None, section.locations)
-        excess, high = np.max(list(map(_excess_and_high, own)), axis=0)
+        excess, high = np.max(list(map(_excess_and_high, own)), axis=0).round(6)
         passed |= {name} if high < limit and steps else set()
         yield dict(zip(LEFT, (name, steps, max(excess, 0), high, limit), strict=True))
 

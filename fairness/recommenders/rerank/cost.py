@@ -54,7 +54,7 @@ def cost_in_hits(measured: DataFrame, data: AuditData, section: Recommenders) ->
     hits = hits.withColumn("user", user_key())
     scores = collect_large(hits, "scores of re-ranked lists", data.capacity).to_pandas().round(12)
     # With the audit's own means, those of a few held-out users would tell those of the others.
-    sampling = replace(data.sampling, min_users=2 * data.sampling.min_users)
+    sampling = replace(data.sampling, min_users=2 * data.sampling.min_users, search=None)
     found = {}
     for name, rows in scores.groupby("recommender"):
         by_strength = {str(at): own.set_index("user") for at, own in rows.groupby("steps")}
