@@ -16,15 +16,14 @@ from fairness.stats.intervals import TIE
 from fairness.stats.measurement import Key, Measurement
 
 _AMOUNTS, _LABELS = ["impressions", "spend"], ["advertiser", "currency"]
+_NO_DIGIT = r"(?<!\d)[eE]|[eE](?![+-]?\d)|[^\d.,eE-]"
 _DECIMAL = r"^0([.,])|([.,])(?:\d{1,2}|\d{4,})(?:[eE].*)?$"
 _FEWEST_ADS = 5  # Without a limit, a share of fewer is not worth a row.
 
 
 def amounts(texts: pd.Series) -> pd.Series:
     """However a column writes them. A mark is the decimal one if some cell shows that it is."""
-    digits = texts.astype("string").str.replace(
-        r"(?<!\d)[eE]|[eE](?!-?\d)|[^\d.,eE-]", "", regex=True
-    )
+    digits = texts.astype("string").str.normalize("NFKC").str.replace(_NO_DIGIT, "", regex=True)
     digits = digits.str.strip(".,")
     marks = digits.str.extract(_DECIMAL).stack().value_counts().index
     thousands = "[.,]" if marks.empty else "," if marks[0] == "." else r"\."

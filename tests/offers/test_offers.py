@@ -132,6 +132,13 @@ def test_controls_that_leave_nothing_to_compare_give_no_verdict(spark):
     assert "wholly apart" in adjusted.loc["f", "reason"]
 
 
+def test_a_row_of_totals_is_no_offer(spark):
+    rows = quotes()
+    with_total = pd.concat([rows, rows[:1].assign(gender="Total", price=rows["price"].sum())])
+    clean, summed = (audit(spark, each, {"price_gap": 0.1}) for each in (rows, with_total))
+    assert dict(by_group(summed, "price_gap")) == pytest.approx(dict(by_group(clean, "price_gap")))
+
+
 def test_what_is_no_number_is_counted_and_cannot_hide_a_gap(spark):
     rows = quotes()
     rows["price"] = [f"${price}" for price in 100 + 10 * (rows.index % 2)]

@@ -8,6 +8,7 @@ from itertools import product
 
 from pydantic import Field
 
+from fairness.ingest.inputs.campaigns import TOTAL_CELL
 from fairness.ingest.inputs.columns import (
     AREA,
     CAMPAIGN,
@@ -27,6 +28,8 @@ from fairness.ingest.inputs.recogniser import Recogniser
 from fairness.ingest.inputs.rows import Check, quoted
 from fairness.ingest.inputs.settings import Input
 from fairness.runtime.engine import functions as F
+from fairness.runtime.engine.annotations import DataFrame
+from fairness.runtime.engine.frames import any_of
 
 OUTCOME, GROUP, CONTROL = "outcome", "group", "control"
 UNNAMED = "default"
@@ -149,6 +152,12 @@ class Offers(InputKind):
         outcomes = [quoted(each.name) for each in self.columns if each.type == "flag"]
         known = (F.when(~F.isnan(value) & (F.abs(value) < 1e100), value) for value in outcomes)
         return [(F.coalesce(*known, F.lit(None)).isNull(), "bad_outcome")] if outcomes else []
+
+    def derive(self, rows: DataFrame, spec: OffersInput) -> DataFrame:
+        """A spreadsheet's last row would be one offer, as large as all the others together."""
+        labels = ["area", *(column_of(header, GROUP) for header in spec.attributes)]
+        is_total = any_of([F.lower(quoted(name)).rlike(TOTAL_CELL) for name in labels])
+        return rows.withColumn("reason", F.when(is_total, "total_row").otherwise(F.col("reason")))
 
 
 def with_named_columns(
