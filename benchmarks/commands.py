@@ -8,7 +8,7 @@ from benchmarks.harness import Row, at_most, command, require_agreement
 from benchmarks.solvers import NEW_YORK
 
 VIENNA = NEW_YORK.with_name("vienna-photos")
-POLICIES = 5 * 3 * 5 * 2  # Granularities, topics and k, with and without the parity limit.
+POLICIES = 3 * 3 * 5 * 2  # Granularities, topics and k, with and without the parity limit.
 
 
 def vienna(scratch: Path) -> Iterator[Row]:

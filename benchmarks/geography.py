@@ -1,4 +1,4 @@
-"""Points into areas beside GeoPandas, and New York's campaigns beside Vienna's audit."""
+"""Points into areas beside GeoPandas, and large fences beside Vienna's audit."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,9 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
+import shapely
 
+import fairness
 from benchmarks.commands import VIENNA
 from benchmarks.harness import Clock, Row, at_most, command, measure, require_agreement
 from fairness.ingest.reading.files import files_of
@@ -19,6 +21,7 @@ from fairness.runtime.engine.launch import Launch
 from fairness.runtime.engine.sql_settings import audit_settings
 
 CAMPAIGNS = VIENNA.with_name("new-york-campaigns")
+SNAP = VIENNA.with_name("snap-fences") / "zip-fences.toml"
 TRACTS, POINTS = CAMPAIGNS / "tracts.geojson", 10_000_000
 
 
@@ -58,19 +61,32 @@ def join(scratch: Path) -> Iterator[Row]:
 
 
 def fences(scratch: Path) -> Iterator[Row]:
-    whole = (CAMPAIGNS / "campaigns.toml").read_text().replace('path = "', f'path = "{CAMPAIGNS}/')
-    sections = whole.split("\n\n")
-    alone = [s for s in sections if not s.startswith(("[inputs.homes", "[inputs.deliv", "[limits"))]
-    (scratch / "fences.toml").write_text(
-        "\n\n".join([*alone, "[limits]\nfence_impact_ratio = 0.8"])
-    )
     vienna = command("audit", VIENNA / "venues.toml", "--output", scratch / "vienna")
-    for work, config in (
-        ("New York's four fences, with two proposals", scratch / "fences.toml"),
-        ("The same with three deliveries to 40,000 users", CAMPAIGNS / "campaigns.toml"),
+    for work, config, times in (
+        ("Snap's 245 fences over 33,120 areas", SNAP, 5),
+        ("One fence over 20,000 areas", _large_map(scratch), 2),
     ):
         ours = command("audit", config, "--output", scratch / config.stem)
-        yield at_most(work, "Vienna's audit", ours, vienna, 2)
+        proposed = fairness.open_run(scratch / config.stem).table("fences")["proposed_ratio"]
+        require_agreement(proposed.min() >= 0.8, "the proposals")
+        yield at_most(work, "Vienna's audit", ours, vienna, times, f", {proposed.count()} proposed")
+
+
+def _large_map(folder: Path) -> Path:
+    """Squares, of which the fence leaves out those where most residents are blue."""
+    rng, (y, x) = np.random.default_rng(0), np.divmod(np.arange(20_000), 200)
+    share = (0.4 + 0.3 * np.sin(x / 9) * np.cos(y / 7) + rng.normal(0, 0.1, len(x))).clip(0, 1)
+    residents = rng.integers(500, 5_000, len(x))
+    rows = pd.DataFrame({"area": range(len(x)), "blue": rng.binomial(residents, share)})
+    rows.assign(red=residents - rows["blue"]).to_parquet(folder / "census.parquet")
+    squares = shapely.to_wkt(shapely.box(x / 100, y / 100, (x + 1) / 100, (y + 1) / 100))
+    rows[["area"]].assign(geometry=squares).to_parquet(folder / "areas.parquet")
+    rows[["area"]][share > 0.5].assign(campaign="c", exclude=True).to_parquet(
+        folder / "campaigns.parquet"
+    )
+    inputs = (f'inputs.{name}.path = "{name}.parquet"' for name in ("areas", "census", "campaigns"))
+    (folder / "map.toml").write_text("\n".join([*inputs, "limits.fence_impact_ratio = 0.8"]))
+    return folder / "map.toml"
 
 
 ROWS = {"join": join, "fences": fences}

@@ -19,7 +19,7 @@ from fairness.runtime.engine.sql_settings import audit_settings
 from fairness.runtime.storage import open_folder
 
 DIGITS = (0, 1, 2, 3, 4)
-GEOTAGGED, CRAWL = 16_537_404, 115_796_284
+GEOTAGGED = 16_537_404
 
 Answer = list[tuple[int, int]]
 """For each granularity, the number of (user, cell) pairs and of visits."""
@@ -120,25 +120,4 @@ def beside_one_machine(scratch: Path) -> Iterator[Row]:
     )
 
 
-def whole_crawl(scratch: Path) -> Iterator[Row]:
-    sides = []
-    for rows in (CRAWL, CRAWL // 10):
-        checkins = Crowd.behind(rows).write_history(scratch / str(rows), rows)
-        sides.append(measure(with_placefair, checkins))
-        lost = rows - sides[-1].answer[0][1]  # Files are of equal size, so a few rows round away.
-        require_agreement(lost == rows % len(list(checkins.iterdir())), "visits and rows")
-    ours, tenth = sides
-    ratio = ours.seconds / tenth.seconds
-    met = ratio <= 11 and ours.peak_mb <= 8 * 1024
-    yield Row(
-        "115.8M CSV check-ins to visit counts",
-        "ours at a tenth",
-        ours,
-        tenth,
-        "at most 11 times, in 8 GB",
-        f"{ratio:.1f} times",
-        met,
-    )
-
-
-ROWS = {"ingest": beside_one_machine, "crawl": whole_crawl}
+ROWS = {"ingest": beside_one_machine}

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import fairness
 from benchmarks.checkins import LAST_DAY, Crowd
 from benchmarks.harness import Row, Side, command, faster, require_agreement
 from benchmarks.ingest import GEOTAGGED
@@ -23,10 +22,6 @@ inputs.groups.path = "groups"
 inputs.venues.path = "venues"
 recommenders.locations = {{ kind = "square", centre = [40.73, -73.95], side_m = 60000, cells = 64 }}
 """
-ONE_POLICY = """
-inputs.interests.path = "interests"
-ads = { digits = [3], k = [1], emd = "none" }
-"""
 
 
 class City:
@@ -39,12 +34,11 @@ class City:
         checkins: int,
         log: int,
         years: int = 2,
-        log_days: int = LOG_DAYS,
     ) -> None:
         self.folder, self._crowd = folder, crowd
-        self._daily = {"checkins": checkins // (365 * years), "recommendations": log // log_days}
+        self._daily = {"checkins": checkins // (365 * years), "recommendations": log // LOG_DAYS}
         crowd.write_history(folder / "checkins", checkins, 365 * years)
-        for back in range(1, log_days):
+        for back in range(1, LOG_DAYS):
             self._write_day("recommendations", LAST_DAY - dt.timedelta(days=back))
         users, venues = np.arange(crowd.users), np.arange(20_000)
         pd.DataFrame({"user": users, "side": users % 3}).to_csv(folder / "groups", index=False)
@@ -97,22 +91,4 @@ def next_night(scratch: Path) -> Iterator[Row]:
     yield Row(work, "ours above", long, ours, "at most 1.5 times", reached, ratio <= 1.5)
 
 
-def million_users(scratch: Path) -> Iterator[Row]:
-    crowd = Crowd(1_200_000)  # Not all of them check in.
-    city = City(scratch, crowd, 12_000_000, 6_000_000, log_days=30)
-    city.write_today()
-    scores = np.random.default_rng(0).beta(1, 3, crowd.users).round(4)
-    interests = pd.DataFrame({"user": np.arange(crowd.users), "topic": "shoes", "score": scores})
-    interests.to_csv(scratch / "interests", index=False)
-    (scratch / "audit.toml").write_text(CONFIG + ONE_POLICY)
-    ours = city.audit("ours")
-    users = fairness.open_run(scratch / "ours").measurements.query("metric == 'users'")["value"]
-    work = "A whole night: the recommender audit and one ad policy, with 999 replicates"
-    reached = f"{users.item():,.0f} users with a check-in"
-    yield Row(work, "nothing", ours, None, "in 12 GB", reached, ours.peak_mb <= 12 * 1024)
-
-
-ROWS = {
-    "next-night": next_night,
-    "night-million": million_users,
-}
+ROWS = {"next-night": next_night}

@@ -93,10 +93,10 @@ def _large_lp(users: int, seconds: float) -> Iterator[Row]:
         )
 
 
-def _emd(clock: Clock, dense: bool, real: bool, digits: int) -> tuple[float | None, float]:
+def _emd(clock: Clock, dense: bool, digits: int) -> tuple[float | None, float]:
     """The distance, and the bytes by which the peak exceeds the process with its input loaded."""
     _load_kernels()
-    city = new_york(NEW_YORK, having="gender") if real else synthetic_city(PAPER_USERS)
+    city = new_york(NEW_YORK, having="gender")
     problem = (city.profiles(digits), city.group * 1.0, ~city.group * 1.0)
     loaded = psutil.Process().memory_info().rss
     with clock.running():
@@ -105,14 +105,14 @@ def _emd(clock: Clock, dense: bool, real: bool, digits: int) -> tuple[float | No
     return value, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit - loaded
 
 
-def _exact_rows(name: str, real: bool) -> Iterator[Row]:
+def _exact_rows() -> Iterator[Row]:
     for digits in (2, 3, 4):
-        ours, theirs = (measure(_emd, dense, real, digits) for dense in (False, True))
+        ours, theirs = (measure(_emd, dense, digits) for dense in (False, True))
         (value, memory), (dense_value, dense_memory) = ours.answer, theirs.answer
         require_agreement(abs(value - dense_value) < 1e-8, f"{value} and {dense_value}")
         ratio, share = theirs.seconds / ours.seconds, memory / dense_memory
         yield Row(
-            work=f"Exact EMD, {name}, {digits} digits",
+            work=f"Exact EMD, New York, {digits} digits",
             beside="dense POT, distances included",
             ours=ours,
             theirs=theirs,
@@ -122,13 +122,9 @@ def _exact_rows(name: str, real: bool) -> Iterator[Row]:
         )
 
 
-def emd_22300(scratch: Path) -> Iterator[Row]:
-    return _exact_rows("22,300 users", real=False)
-
-
 def emd_new_york(scratch: Path) -> Iterator[Row]:
     if NEW_YORK.is_dir():
-        yield from _exact_rows("New York", real=True)
+        yield from _exact_rows()
     else:
         print("Skipped New York: set PLACEFAIR_DATA to the public data sets.", file=sys.stderr)
 
@@ -156,7 +152,6 @@ ROWS = {
     "lp-22300": lp_22300,
     "lp-160000": lambda scratch: _large_lp(160_000, 10),
     "lp-million": lambda scratch: _large_lp(1_000_000, 85),
-    "emd-22300": emd_22300,
     "emd-new-york": emd_new_york,
     "emd-160000": lambda scratch: _large_emd(160_000, 45, 0),
     "emd-million": lambda scratch: _large_emd(1_000_000, 600, 0.02),

@@ -45,6 +45,7 @@ class Proposer:
         self._atlas, self._census, self._sampling = atlas, atlas.census, sampling
         self._settings, self._left = settings, settings.most_proposals
         self._forbidden = self._areas_named(settings.forbid)
+        self._made: dict[object, Proposal] = {}
 
     @cached_property
     def _clock(self) -> Clock:
@@ -66,6 +67,13 @@ class Proposer:
         return keys.index[keys.isin(wanted)].unique()
 
     def propose(self, fence: Fence, compared: Sequence[Coverage], limit: float) -> Proposal:
+        """In an export, many ads have the same fence."""
+        key = *((each.included, each.excluded) for each in (fence, fence.market) if each), limit
+        if key not in self._made:
+            self._made[key] = self._propose(fence, compared, limit)
+        return self._made[key]
+
+    def _propose(self, fence: Fence, compared: Sequence[Coverage], limit: float) -> Proposal:
         """For all attributes at once: other circles for circles, or else a list of whole areas."""
         self._left -= 1
         if self._left < 0:
