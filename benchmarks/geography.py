@@ -81,9 +81,8 @@ def _large_map(folder: Path) -> Path:
     rows.assign(red=residents - rows["blue"]).to_parquet(folder / "census.parquet")
     squares = shapely.to_wkt(shapely.box(x / 100, y / 100, (x + 1) / 100, (y + 1) / 100))
     rows[["area"]].assign(geometry=squares).to_parquet(folder / "areas.parquet")
-    rows[["area"]][share > 0.5].assign(campaign="c", exclude=True).to_parquet(
-        folder / "campaigns.parquet"
-    )
+    fence = rows[["area"]][share > 0.5].assign(campaign="c", exclude=True)
+    fence.to_parquet(folder / "campaigns.parquet")
     inputs = (f'inputs.{name}.path = "{name}.parquet"' for name in ("areas", "census", "campaigns"))
     (folder / "map.toml").write_text("\n".join([*inputs, "limits.fence_impact_ratio = 0.8"]))
     return folder / "map.toml"

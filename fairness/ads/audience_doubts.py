@@ -1,6 +1,6 @@
 """Signs that a campaign's eligible users are not the right ones. Each qualifies its passes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,9 +42,9 @@ def about_own_list(logged: pd.DataFrame, groups: Groups) -> Iterator[Doubt]:
 
 
 def about_audience(
-    audience: Audience, logged: pd.DataFrame, served: pd.DataFrame, data: AuditData
+    audience: Audience, logged: pd.DataFrame, served: Mapping[str, pd.Index], data: AuditData
 ) -> Iterator[Doubt]:
-    """`served` has a row for each user and campaign that reached them."""
+    """`served` has the users whom each campaign reached."""
     if audience.is_partly_unplaced:
         yield Doubt(Cause.NO_PASS, f"some of its targeting cannot be placed; {_FULL_LIST}")
     reached = logged.index[logged["reached"] > 0]
@@ -55,8 +55,11 @@ def about_audience(
         yield Doubt(Cause.NO_PASS, f"{why}; {_FULL_LIST}")
 
     # A table of users that was exported from the log hides everyone who was never reached.
-    if len(known := audience.table) and are_among(known, served.index).all():
-        rates = served["campaign"][are_among(served.index, known)].value_counts() / len(known)
+    never = known = audience.table
+    for users in served.values():
+        never = never[~are_among(never, users)]
+    if len(known) and never.empty:
+        rates = np.array([are_among(users, known).sum() for users in served.values()]) / len(known)
         is_whole = are_among(known, reached).all() and not audience.is_listed
         if is_whole or len(known) * np.prod(1 - rates) > _SURELY_SOME:
             why = "every known user got some ad, as if the users were taken from the log"

@@ -1,5 +1,8 @@
 """Each campaign's deliveries, against its eligible audience. Its fence is judged apart."""
 
+import gc
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,13 +16,18 @@ from fairness.ads.scales import scales_of
 from fairness.ads.settings import Ads
 from fairness.features.mobility.visit_counts import VisitCounts
 from fairness.ingest.inputs.ads import is_harmful
-from fairness.runtime.engine.driver import collect_large
+from fairness.runtime.engine.driver import collect_large, count_rows
+from fairness.runtime.errors import CapacityError
 from fairness.runtime.names import some_names
 from fairness.runtime.progress import progress
+from fairness.runtime.user_keys import key_ranges
 from fairness.stats.audit import AuditData, AuditResult
 from fairness.stats.losses import enter_homes, reads
 from fairness.stats.measurement import Measurement
 from fairness.tables import AUDIENCES
+
+_WHAT, _ROWS_AT_ONCE = "deliveries by user", 4_000_000
+_MANY_USERS = 100_000
 
 
 def audit_deliveries(
@@ -27,19 +35,11 @@ def audit_deliveries(
 ) -> tuple[AuditResult, pd.Series]:
     """And each campaign's impressions."""
     progress.info("Auditing delivered ads")
-    by_user = delivered.exposure_by_user(data.tables["deliveries"])
-    table = collect_large(by_user, "deliveries by user", data.capacity).sort_by("user")
-    table = table.to_pandas(strings_to_categorical=True, self_destruct=True).set_index("user")
-    result, audiences, served = (
-        AuditResult(),
-        Audiences(data),
-        table.loc[table["reached"] > 0, ["campaign"]],
-    )
-    logs = dict(sorted(table.groupby("campaign", observed=True)))
+    result, audiences, logs = AuditResult(), Audiences(data), _exposures(data)
+    served = {name: log.index[log["reached"] > 0] for name, log in logs.items()}
     seen = None
-    if ads.audience_weighting == "impressions":
-        seen = table["impressions"].groupby(level=0).sum()
-    del table
+    if ads.audience_weighting == "impressions" and logs:
+        seen = pd.concat(log["impressions"] for log in logs.values()).groupby(level=0).sum()
     # A user whose home is lost is in no audience, whether or not they live inside the fence.
     enter_homes(data, reads("deliveries"), [c for c in logs if audiences.is_by_homes(c, logs[c])])
     for campaign, logged in logs.items():
@@ -61,6 +61,8 @@ def audit_deliveries(
         for doubt in doubts:
             found.measurements = list(map(doubt.qualify, found.measurements))
         result.extend(found)
+        if len(audience.users if audience else logged) > _MANY_USERS:
+            gc.collect(1)  # Statistics refer to each other, and hold a row for each user.
         # Pairs are compared by their rates, which a log of served ads does not have.
         if visits is not None and logged["says_targeted"].all():
             result.measurements += _between_pairs(campaign, logged, visits, ads)
@@ -71,6 +73,20 @@ def audit_deliveries(
             result.warnings.append(f"deliveries: `harmful` names {name!r}, which has no rows.")
     impressions = {name: log["targeted"].sum() for name, log in logs.items()}
     return result, pd.Series(impressions, dtype=float)
+
+
+def _exposures(data: AuditData) -> dict[str, pd.DataFrame]:
+    """By campaign, sorted by user. The engine sums some users at a time, to bound its memory."""
+    log, parts, rows = data.tables["deliveries"], defaultdict(list), 0
+    for is_in_range in key_ranges(math.ceil(count_rows(log) / _ROWS_AT_ONCE)):
+        by_user = delivered.exposure_by_user(log.where(is_in_range))
+        table = collect_large(by_user, _WHAT, data.capacity).sort_by("user")
+        if (rows := rows + len(table)) > data.capacity.max_driver_rows:
+            raise CapacityError(_WHAT, "max_driver_rows", data.capacity.max_driver_rows)
+        table = table.to_pandas(strings_to_categorical=True, self_destruct=True).set_index("user")
+        for name, own in table.groupby(table.pop("campaign"), observed=True):
+            parts[name].append(own)
+    return {name: pd.concat(parts.pop(name)) for name in sorted(parts)}
 
 
 def _is_harmful(campaign: str, data: AuditData) -> bool:

@@ -4,6 +4,7 @@ It is the id's 64-bit hash. Among ten million users, two share one in about 400,
 """
 
 from collections.abc import Collection
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ _SPARKS_SEED = 42
 def user_key() -> Column:
     """In place of the column `user`."""
     return F.when(F.col("user").isNotNull(), F.xxhash64("user")).alias("user")
+
+
+def key_ranges(count: int) -> list[Column]:
+    """Conditions that part the users into so many even lots, in the order of their keys."""
+    edges, key = [2**64 * n // max(count, 1) - 2**63 for n in range(count + 1)], F.xxhash64("user")
+    return [key.between(low, high - 1) for low, high in pairwise(edges)]
 
 
 def keys_of(users: Collection[str] | Collection[int]) -> pd.Index:

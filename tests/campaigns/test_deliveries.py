@@ -210,3 +210,12 @@ def test_shares_do_not_give_away_a_small_groups_impressions():
     found = with_telling_concealed(found, 10)
     shares = [m for m in found if m.metric.name == "impression_share"]
     assert [m.has(Cause.TOO_SMALL) or m.has(Cause.CONCEALED) for m in shares] == [True] * 3
+
+
+@pytest.mark.each_engine(long_on_jvm=True)
+def test_a_log_that_is_summed_in_parts_gives_the_same_measurements(spark, monkeypatch):
+    log = pd.concat(served(USERS[:600], 0.4, name, seed) for seed, name in enumerate("cd"))
+    whole = audit(spark, deliveries=log, groups=GROUPS[:600]).measurements
+    monkeypatch.setattr("fairness.ads.campaigns._ROWS_AT_ONCE", 200)
+    in_parts = audit(spark, deliveries=log, groups=GROUPS[:600]).measurements
+    pd.testing.assert_frame_equal(in_parts, whole)
