@@ -70,7 +70,7 @@ def test_no_stage_gets_the_whole_config():
         ),
         (
             "fairness/runtime/engine/driver.py",
-            r"\.(toPandas|toArrow|toLocalIterator|collect|isEmpty)\(|\.take\(\d",
+            r"(?<!gc)\.(toPandas|toArrow|toLocalIterator|collect|isEmpty)\(|\.take\(\d",
         ),
         ("fairness/runtime/storage/file_systems.py", r"fsspec|pyarrow\.fs|import fs\b"),
         ("fairness/privacy/disclosure.py", r"\bDisclosure\("),

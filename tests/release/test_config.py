@@ -142,6 +142,7 @@ def test_the_reference_gives_the_same_defaults():
     stated = leaves(tomllib.loads(REFERENCE))
     defaults = {path: value for path, value in stated.items() if path not in examples}
     assert defaults["ads", "digits"] == [0, 1, 2, 3, 4]
+    del defaults["recommenders", "rerank", "strength"]  # It is chosen now.
 
     text = (ROOT / "conf" / "reference.toml").read_text()
     today = leaves(tomllib.loads(text) | {"fail_on": ["breach"]})  # It lists more now.

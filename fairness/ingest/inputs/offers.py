@@ -29,7 +29,6 @@ from fairness.ingest.inputs.rows import Check, quoted
 from fairness.ingest.inputs.settings import Input
 from fairness.runtime.engine import functions as F
 from fairness.runtime.engine.annotations import DataFrame
-from fairness.runtime.engine.frames import any_of
 
 OUTCOME, GROUP, CONTROL = "outcome", "group", "control"
 UNNAMED = "default"
@@ -156,7 +155,8 @@ class Offers(InputKind):
     def derive(self, rows: DataFrame, spec: OffersInput) -> DataFrame:
         """A spreadsheet's last row would be one offer, as large as all the others together."""
         labels = ["area", *(column_of(header, GROUP) for header in spec.attributes)]
-        is_total = any_of([F.lower(quoted(name)).rlike(TOTAL_CELL) for name in labels])
+        totals = (F.lower(quoted(name)).rlike(TOTAL_CELL) for name in labels)
+        is_total = F.greatest(*totals, F.lit(False))
         return rows.withColumn("reason", F.when(is_total, "total_row").otherwise(F.col("reason")))
 
 
