@@ -11,7 +11,6 @@ from fairness.runtime.engine.annotations import SparkSession
 from fairness.runtime.storage import Folder, SourceFile, is_remote
 
 _MOST_NEW_BYTES = 10**9  # The driver reads these itself, and a tenth as many from a remote store.
-_CHUNK_BYTES = 2**23
 
 
 class InputFiles(BaseModel):
@@ -41,11 +40,8 @@ def identify(
     if sum(f.size * (10 if is_remote(f.uri) else 1) for f in new.values()) > _MOST_NEW_BYTES:
         return InputFiles(**sizes, sha256=_sha256("".join(sorted(listing))), is_of_listing=True)
     for key, file in new.items():
-        digest = hashlib.sha256()
         with file.open(spark) as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                digest.update(chunk)
-        known[key] = digest.hexdigest()
+            known[key] = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     if output and (new or len(known) > len(listing)):
         output.write(path, json.dumps({key: known[key] for key in listing}).encode())
     own = sorted(known[key] for key in listing)
