@@ -12,7 +12,7 @@ from fairness.report.changes import changes
 from fairness.report.findings import FIRST_SCREEN, STATUSES, comparisons
 from fairness.report.rows import Key
 from fairness.report.stories import stories
-from fairness.report.systems import ON_THE_FIRST_SCREEN, systems
+from fairness.report.systems import ON_THE_FIRST_SCREEN, System, systems
 from fairness.results.failing import failures, held_at_the_gate, possible_failures
 from fairness.results.manifest import Manifest
 from fairness.results.shareable import Results
@@ -142,16 +142,19 @@ def summary(results: Results) -> list[str]:
     head, every = headline(results), systems(results)
     cause = [completeness(results.manifest).detail] * bool(results.manifest.incomplete)
     lines = [" ".join([f"{head.text}.", *cause, head.detail])]
-    for system in every[:ON_THE_FIRST_SCREEN]:
-        parts = [f"{system.label}: {system.name}.", system.says]
-        if system.told:
-            lead, others = system.told[0].lead, [story.lead.title for story in system.told[1:]]
-            parts[1:] = [f"{lead.title}.", system.says, lead.in_numbers]
-            parts += [lead.remark] * (lead.value is None and lead.status != "inconclusive")
-            parts += [f"Also: {title}." for title in others[: FIRST_SCREEN - 1]]
-        lines.append(" ".join(filter(None, [*parts, f"Next: {system.step}"])))
+    lines += map(_in_a_line, every[:ON_THE_FIRST_SCREEN])
     lines += filter(None, [further_systems(results)])
     return [*lines, *changes(results), *first_screen_notes(results)]
+
+
+def _in_a_line(system: System) -> str:
+    why = [system.says]
+    if system.told:
+        lead, *others = (story.lead for story in system.told[:FIRST_SCREEN])
+        is_unshown = lead.value is None and lead.status != "inconclusive"
+        why = [f"{lead.title}.", *why, lead.in_numbers, lead.remark if is_unshown else ""]
+        why += (f"Also: {other.title}." for other in others)
+    return " ".join(filter(None, [f"{system.label}: {system.name}.", *why, f"Next: {system.step}"]))
 
 
 def further_systems(results: Results) -> str:
