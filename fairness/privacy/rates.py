@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from fairness.privacy.isolation import to_conceal
 from fairness.privacy.user_sets import EVERYONE, SetName, UserSets, labelled
+from fairness.runtime.table import Row
 from fairness.stats.causes import Cause
 from fairness.stats.measurement import Key, Measurement, Population
 from fairness.stats.metric import Form
-from fairness.tables import RERANK_COST, Row
+from fairness.tables import RERANK_COST
 
 if TYPE_CHECKING:
     from fairness.recommenders.rerank.cost import RerankCost

@@ -12,12 +12,12 @@ from fairness.recommenders.cube import Cube
 from fairness.recommenders.settings import Criterion
 from fairness.runtime.engine.driver import collect
 from fairness.runtime.settings import Capacity
+from fairness.runtime.table import Row
 from fairness.stats.audit import AuditData
 from fairness.stats.causes import Cause
 from fairness.stats.estimator import as_shut_out
 from fairness.stats.measurement import Measurement
 from fairness.stats.shut_out import ShutOut, shut_out
-from fairness.tables import Row
 
 
 def head_counts(cube: Cube, capacity: Capacity) -> pd.DataFrame:

@@ -13,9 +13,9 @@ from fairness.recommenders.cube import LOG, null_text
 from fairness.recommenders.metrics import outside_support
 from fairness.recommenders.settings import Criterion, ReferenceGroup
 from fairness.runtime.head_count import head_count
+from fairness.runtime.table import records
 from fairness.stats.causes import Cause
 from fairness.stats.measurement import Key, Measurement
-from fairness.tables import records
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,14 @@ from fairness.report.lookup import once_for_each_run
 from fairness.report.rows import SUBJECT, MeasurementRow
 from fairness.report.selecting import POLICY, compared, leading_policies
 from fairness.results.shareable import Results
+from fairness.runtime.table import Table
 from fairness.stats.breaches import CONTINUING, NEW
 from fairness.stats.causes import Cause, reason_of
 from fairness.stats.metric import Comparison, Owner
 from fairness.stats.notes import has_cause
 from fairness.stats.subgroups.confirming import FROM_SEARCH
 from fairness.stats.verdicts import harms
-from fairness.tables import AREAS, KEY, PLACES, PORTFOLIO, Table
+from fairness.tables import AREAS, KEY, PLACES, PORTFOLIO
 
 FIRST_SCREEN = 3
 

@@ -10,8 +10,9 @@ import pandas as pd
 
 from fairness.report.rows import Key, MeasurementRow, ValuedRow
 from fairness.results.shareable import Results
+from fairness.runtime.table import Table
 from fairness.stats.metric import Metric
-from fairness.tables import KEY, MEASUREMENTS, Table
+from fairness.tables import KEY, MEASUREMENTS
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Key)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairness import tables
 from fairness.results.shareable import Results
+from fairness.runtime.table import Table, records
 from fairness.stats.causes import Cause, Note
 from fairness.stats.metric import Metric, Owner
 
@@ -19,7 +20,7 @@ SUBJECT = ["metric", "recommender", "attribute", "group", "topic", "campaign"]
 class Key:
     """Whom and what a row is about. What does not apply is None."""
 
-    table: ClassVar[tables.Table]
+    table: ClassVar[Table]
     metric: Metric
     recommender: str | None = None
     attribute: str | None = None
@@ -47,7 +48,7 @@ class Key:
         frame = frame[frame.columns.intersection(list(get_type_hints(cls)))]
         if "metric" in frame:
             frame = frame.assign(metric=frame["metric"].map(results.metrics.get))
-        return [cls(**cells) for cells in tables.records(frame)]
+        return [cls(**cells) for cells in records(frame)]
 
     def cells(self, columns: Iterable[str] = tables.KEY) -> dict[str, Any]:
         """As they are stored, to find other rows by."""

@@ -12,12 +12,13 @@ from fairness.results.earlier_nights import EarlierNights
 from fairness.results.exact import ExactResults
 from fairness.results.incomplete import why_incomplete
 from fairness.results.manifest import ComparedNight
+from fairness.runtime.table import records
 from fairness.stats.breaches import carried_over, follow_breaches, p_of_change
 from fairness.stats.causes import Cause
 from fairness.stats.intervals import LEVEL
 from fairness.stats.notes import has_cause
 from fairness.stats.verdicts import harms
-from fairness.tables import BREACHES, DRIFT, KEY, SHARES, TREND, records
+from fairness.tables import BREACHES, DRIFT, KEY, SHARES, TREND
 
 TREND_NIGHTS = 60
 

@@ -13,7 +13,8 @@ from fairness.ingest.completeness.nights import EarlierNight
 from fairness.results import migration
 from fairness.results.archive import Archive
 from fairness.results.exact import with_exact_numbers
-from fairness.tables import CONCEALED_ROWS, DAILY_ROWS, Table, name_columns
+from fairness.runtime.table import Table
+from fairness.tables import CONCEALED_ROWS, DAILY_ROWS, name_columns
 
 
 def real_nights(archive: Archive) -> dict[dt.date, str]:

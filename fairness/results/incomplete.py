@@ -8,8 +8,8 @@ from fairness.features.groups.members import CROSS
 from fairness.ingest.completeness.records import Shortfall
 from fairness.ingest.inputs import BY_NAME
 from fairness.ingest.inputs.kind import ANY_HISTORY
+from fairness.runtime.table import Row, records
 from fairness.stats.metric import Metric
-from fairness.tables import Row, records
 
 _WOULD_DECIDE = {
     "days": "the missing rows",

@@ -16,11 +16,12 @@ from fairness.ingest.inputs import INPUTS
 from fairness.recommenders.metrics import OUTSIDE_SUPPORT
 from fairness.results.exact import ExactResults
 from fairness.results.manifest import FORMAT_VERSION, Manifest
+from fairness.runtime.table import Table
 from fairness.stats.breaches import NEW
 from fairness.stats.causes import Cause, Note
 from fairness.stats.measurement import TOO_SMALL
 from fairness.stats.verdicts import is_beyond_chance
-from fairness.tables import BREACHES, DAILY_ROWS, SHARES, Table
+from fairness.tables import BREACHES, DAILY_ROWS, SHARES
 
 _TABLES_OF_1 = {"shares", "places", "funnel", "tuning", "rerank_curve", "drift", "trend"}
 _TABLES_OF_4 = _TABLES_OF_1 | {

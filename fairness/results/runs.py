@@ -16,6 +16,7 @@ from fairness.results.shareable import Results
 from fairness.runtime.errors import InputError
 from fairness.runtime.redact import redact
 from fairness.runtime.storage import Folder
+from fairness.runtime.table import Table
 from fairness.tables import (
     AREAS,
     DETAILS,
@@ -24,7 +25,6 @@ from fairness.tables import (
     MEASUREMENTS,
     NOTES,
     PROPOSED_CIRCLES,
-    Table,
 )
 
 MANIFEST = "manifest.json"

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from fairness.runtime.settings import Capacity, Section
+from fairness.runtime.table import Row
 from fairness.stats.ledger import Ledger
 from fairness.stats.measurement import Measurement
 from fairness.stats.metric import Metric
-from fairness.tables import Row
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

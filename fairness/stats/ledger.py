@@ -10,11 +10,11 @@ import pandas as pd
 
 from fairness.features.groups.members import CROSS, Groups, Roster
 from fairness.runtime.names import name_key, some_names
+from fairness.runtime.table import Row, records
 from fairness.stats.excess import between_systems, beyond_the_least, if_all_were_its
 from fairness.stats.intervals import quietly
 from fairness.stats.measurement import Key
 from fairness.stats.metric import Metric
-from fairness.tables import Row, records
 
 _NEARLY_ALL = 0.99
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fairness.features.groups.members import Members
+from fairness.runtime.table import Row
 from fairness.stats.causes import Cause, Note, reason_of
 from fairness.stats.metric import Metric
-from fairness.tables import MEASUREMENTS, Row
+from fairness.tables import MEASUREMENTS
 
 TOO_SMALL = "too_small"
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairness.runtime.names import name_key
+from fairness.runtime.table import Row
 from fairness.stats.causes import WHY_UNDECIDED, Cause, Note
 from fairness.stats.intervals import LEVEL, TIE
 from fairness.stats.measurement import TOO_SMALL
@@ -16,7 +17,7 @@ from fairness.stats.metric import Metric, Owner
 from fairness.stats.notes import has_cause, with_notes, without_cause
 from fairness.stats.past_the_limit import is_past_the_limit
 from fairness.stats.settings import Limits, each_limit
-from fairness.tables import KEY, MEASUREMENTS, Row
+from fairness.tables import KEY, MEASUREMENTS
 
 _UNMEASURED = Note(Cause.UNMEASURED, "a limit is set, but nothing in this run measures it")
 

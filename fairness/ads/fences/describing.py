@@ -13,8 +13,8 @@ from fairness.ads.fences.market import Market
 from fairness.ads.fences.proposal import Proposal
 from fairness.features.geography.atlas import Atlas
 from fairness.features.geography.fence import Fence, for_maps
+from fairness.runtime.table import Row, Table
 from fairness.stats.intervals import TIE
-from fairness.tables import Row, Table
 
 _FOUR_FIFTHS = 0.8  # Without a limit, the gaps under this are explained.
 _CAUSES = 10

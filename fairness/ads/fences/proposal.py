@@ -18,10 +18,10 @@ from fairness.features.geography.terrain import ground
 from fairness.features.places.area_map import respelled_as
 from fairness.runtime.errors import ConfigError
 from fairness.runtime.names import name_key, some_names
+from fairness.runtime.table import Row
 from fairness.solvers.clock import Clock, UnsolvedError
 from fairness.solvers.smallest_fence import Choices, Floor, NoListError, smallest_fence
 from fairness.stats.audit import Sampling
-from fairness.tables import Row
 
 _MOST_SLACK = 0.05  # More than this is not spent on areas whose counts are missing.
 _ATTEMPTS = 3

@@ -11,13 +11,13 @@ from fairness.ads.scan.metrics import SCAN_LLR
 from fairness.ads.scan.regions import Regions
 from fairness.features.groups.members import too_small
 from fairness.runtime.seeds import generator
+from fairness.runtime.table import Row
 from fairness.stats.audit import Sampling
 from fairness.stats.causes import Cause
 from fairness.stats.chance import Noise
 from fairness.stats.estimator import NO_REPLICATES, with_evidence
 from fairness.stats.intervals import LEVEL
 from fairness.stats.measurement import Key, Measurement
-from fairness.tables import Row
 
 _MOST_LISTED = 200
 _DECIMALS = 6  # Equal ratios differ in their last bits.

@@ -14,7 +14,8 @@ from fairness.ingest.completeness.phrases import quoted, remedy
 from fairness.ingest.completeness.records import InputInventory, Inventory, Shortfall
 from fairness.runtime.head_count import head_count
 from fairness.runtime.names import listed
-from fairness.tables import DAILY_ROWS, Row, records
+from fairness.runtime.table import Row, records
+from fairness.tables import DAILY_ROWS
 
 _MOST_UNLABELLED = 0.2
 

@@ -15,9 +15,9 @@ from fairness.recommenders.cube import LOG, Cube
 from fairness.recommenders.settings import Criterion, Recommenders, Rerank
 from fairness.recommenders.slices import mean_over_users, measure_slices
 from fairness.runtime.engine.driver import collect
+from fairness.runtime.table import Row
 from fairness.stats.audit import AuditData
 from fairness.stats.measurement import Measurement
-from fairness.tables import Row
 
 LEFT = [*LOG, "worst_excess", "worst_high", "allowed"]
 """The worst harm less chance, how high an audit could put it, and what the limit allows."""

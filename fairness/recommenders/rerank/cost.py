@@ -13,11 +13,11 @@ from fairness.recommenders.quality.hits import hits_by_user, outcomes_of_lists
 from fairness.recommenders.quality.metrics import HIT_RATE, NDCG
 from fairness.recommenders.settings import Compare, Recommenders, Rerank
 from fairness.runtime.engine.driver import collect_large
+from fairness.runtime.table import Row
 from fairness.runtime.user_keys import user_key
 from fairness.stats.audit import AuditData
 from fairness.stats.causes import Cause
 from fairness.stats.measurement import Measurement
-from fairness.tables import Row
 
 _QUALITIES = HIT_RATE, NDCG
 

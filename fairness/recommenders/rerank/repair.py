@@ -35,8 +35,9 @@ from fairness.recommenders.settings import Criterion, Recommenders, ReferenceGro
 from fairness.runtime.engine.driver import Keep, collect
 from fairness.runtime.engine.frames import stacked
 from fairness.runtime.settings import Capacity
+from fairness.runtime.table import Row
 from fairness.stats.audit import Sampling
-from fairness.tables import RERANK_CURVE, Row
+from fairness.tables import RERANK_CURVE
 
 _LIST = [*REQUEST, "rank", "location", "score"]
 _AS_SHARES = {"class": "place", "weight": "share"}

@@ -14,8 +14,8 @@ from fairness.recommenders.settings import Criterion, Rerank
 from fairness.runtime.engine.driver import collect, has_rows
 from fairness.runtime.errors import ConfigError
 from fairness.runtime.names import fold_text
+from fairness.runtime.table import Row, records
 from fairness.stats.audit import AuditData
-from fairness.tables import Row, records
 
 AS_VISITED = Criterion(name=EXPOSURE_RATIO.name, of=("class",), target="history")
 

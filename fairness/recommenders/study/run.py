@@ -15,8 +15,9 @@ from fairness.recommenders.study.replay import replay_trips, score_held_out
 from fairness.recommenders.study.training import split_trips, tune
 from fairness.runtime.engine.driver import collect, collect_arrow
 from fairness.runtime.settings import Capacity
+from fairness.runtime.table import Row
 from fairness.stats.measurement import Key, Measurement, unmeasured
-from fairness.tables import TUNING, Row
+from fairness.tables import TUNING
 from udfs.neighbours import Neighbours
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from fairness.recommenders.models import CannotTrain, Recommender, Scorer, Training
 from fairness.recommenders.settings import Study
 from fairness.runtime.seeds import derive_seed
-from fairness.tables import Row
+from fairness.runtime.table import Row
 from udfs.neighbours import Neighbours
 from udfs.replay import BadScores, TripVisits, ValidationTrips
 

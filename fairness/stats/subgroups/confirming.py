@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from fairness.runtime.table import records
 from fairness.stats.causes import Cause, Note
 from fairness.stats.intervals import LEVEL
 from fairness.stats.metric import Metric
 from fairness.stats.past_the_limit import p_within_the_limit
 from fairness.stats.settings import Limits, limit_of
 from fairness.stats.verdicts import harms
-from fairness.tables import KEY, MEASUREMENTS, records
+from fairness.tables import KEY, MEASUREMENTS
 
 FROM_SEARCH = "search"  # As a `group_source`.
 SMALL_SUBGROUP = 0.05  # Of the people. A search says what it could have missed in one this size.

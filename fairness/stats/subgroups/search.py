@@ -14,6 +14,7 @@ from scipy import sparse
 from fairness.features.groups.members import CROSS, Members, Roster
 from fairness.runtime.head_count import head_count
 from fairness.runtime.seeds import derive_seed
+from fairness.runtime.table import Row
 from fairness.stats.controls import Controls
 from fairness.stats.derived import by_group
 from fairness.stats.intervals import NOTHING, Z, quietly
@@ -23,7 +24,6 @@ from fairness.stats.metric import Form, Metric
 from fairness.stats.subgroups import finding
 from fairness.stats.subgroups.confirming import SMALL_SUBGROUP
 from fairness.stats.subgroups.finding import Candidate, Labels, Scoring
-from fairness.tables import Row
 
 _TO_BE_FOUND = 4.5  # Standard errors past the limit, for about four times in five.
 _PROMISING = 0.5
